@@ -1,0 +1,81 @@
+"""Streaming corner detectors."""
+
+import threading
+from functools import lru_cache
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastgen.codegen.targets import Target
+from fastgen.events.designs import Design, is_design, load_design
+from fastgen.events.recording import Events, as_events, check_on_sensor, sensor_size
+from fastgen.files import PathLike
+from fastgen.native import Library, choose_target, load_library
+
+
+class EventDetector(Protocol):
+    name: str
+
+    def process(self, events: Events) -> NDArray[np.bool_]:
+        """Return True for each event that is a corner. Any split into calls gives the same."""
+
+
+def detector(
+    name_or_path: PathLike | Design,
+    width: int,
+    height: int,
+    *,
+    threshold: float | None = None,
+    backend: str | None = None,
+) -> EventDetector:
+    """Start a detector on a new recording: a shipped name or a file, for events or for images."""
+    if isinstance(name_or_path, Design):
+        return Compiled(name_or_path, width, height, threshold, backend)
+    if is_design(name_or_path):
+        return Compiled(load_design(name_or_path), width, height, threshold, backend)
+    from fastgen.events.snapshots import Snapshots
+
+    return Snapshots(name_or_path, width, height, threshold)
+
+
+class Compiled:
+    """An event detector that runs as its generated C."""
+
+    def __init__(
+        self, design: Design, width: int, height: int, threshold: float | None, backend: str | None
+    ) -> None:
+        self.design, self.name = design, design.name
+        self.width, self.height = sensor_size(width, height)
+        self.threshold = design.check_threshold(design.threshold if threshold is None else threshold)
+        self._library = _compile(design, choose_target(backend))
+        size = self._library.functions.d_state_size(self.width, self.height)
+        self._state = self._library.pointer(np.empty(size // 8, np.uint64))
+        self._lock = threading.Lock()  # two calls at once would corrupt the state
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all events."""
+        with self._lock:
+            self._library.functions.d_reset(self._state, self.width, self.height, self.threshold)
+
+    def process(self, events: Events) -> NDArray[np.bool_]:
+        events, pointer = as_events(events), self._library.pointer
+        flags = np.empty(len(events), bool)
+        with self._lock:
+            done = self._library.functions.d_process(
+                self._state, pointer(events), len(events), pointer(flags)
+            )
+        if done < len(events):
+            check_on_sensor(events, self.width, self.height)
+        return flags
+
+
+@lru_cache(maxsize=32)
+def _compile(design: Design, target: Target) -> Library:
+    def generate() -> dict[str, str]:
+        from fastgen.events.source import sources
+
+        return sources(design, "d", [target])
+
+    return load_library(repr((design, target)), generate)

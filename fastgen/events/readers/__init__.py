@@ -1,0 +1,130 @@
+"""Read a recording, whole or in chunks of constant size."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from fastgen.events.readers import arrays, text, vendors
+from fastgen.events.readers.columns import Hints, Source
+from fastgen.events.recording import (
+    MAX_SIDE,
+    Events,
+    Recording,
+    check_on_sensor,
+    join,
+    sensor_size,
+)
+
+READERS: dict[str, Callable[[Path, Hints], Source]] = {
+    ".txt": text.open_text,
+    ".csv": text.open_text,
+    ".tsv": text.open_text,
+    ".npy": arrays.open_npy,
+    ".npz": arrays.open_npz,
+    ".h5": arrays.open_hdf5,
+    ".hdf5": arrays.open_hdf5,
+    ".dat": vendors.open_dat,
+    ".raw": vendors.open_raw,
+    ".aedat": vendors.open_aedat,
+    ".aedat4": vendors.open_aedat,
+}
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A recording on disk. Iterating gives its events in chunks, from the start each time."""
+
+    path: Path
+    width: int
+    height: int
+    _source: Source
+
+    def __iter__(self) -> Iterator[Events]:
+        count = 0
+        with _naming(self.path):
+            for chunk in self._source.chunks():
+                check_on_sensor(chunk, self.width, self.height, count)
+                count += len(chunk)
+                if len(chunk):
+                    yield chunk
+
+
+def stream(
+    path: str | PathLike[str],
+    *,
+    width: int | None = None,
+    height: int | None = None,
+    columns: str | None = None,
+    time_unit: str | None = None,
+) -> Stream:
+    """Open a recording without loading it. The arguments are those of `read`."""
+    path = Path(path)
+    with _naming(path):
+        source = _open(path, Hints(columns, time_unit))
+        size = _known_size(source, width, height) or _extent(path, source.chunks())
+    return Stream(path, *size, source)
+
+
+def read(
+    path: str | PathLike[str],
+    *,
+    width: int | None = None,
+    height: int | None = None,
+    columns: str | None = None,
+    time_unit: str | None = None,
+) -> Recording:
+    """Load a recording.
+
+    `width` and `height` are for files that do not state them. `columns` (such as "xypt") and
+    `time_unit` ("s", "ms", "us" or "ns") are for tables that do not.
+    """
+    path = Path(path)
+    with _naming(path):
+        source = _open(path, Hints(columns, time_unit))
+        size = _known_size(source, width, height)
+        events = join(list(source.chunks()))
+        size = size or _extent(path, iter([events]))
+        check_on_sensor(events, *size)
+    return Recording(events, *size)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def _open(path: Path, hints: Hints) -> Source:
+    if not path.stat().st_size:
+        raise ValueError("the file is empty")
+    if path.suffix.lower() not in READERS:
+        raise ValueError(f"a recording's name must end in one of {', '.join(READERS)}")
+    return READERS[path.suffix.lower()](path, hints)
+
+
+def _known_size(source: Source, width: int | None, height: int | None) -> tuple[int, int] | None:
+    if width is not None and height is not None:
+        return sensor_size(width, height)
+    if width is not None or height is not None:
+        raise ValueError("give both the width and the height, or neither")
+    return sensor_size(*source.size) if source.size else None
+
+
+def _extent(path: Path, chunks: Iterator[Events]) -> tuple[int, int]:
+    width, height, count = 1, 1, 0
+    for chunk in chunks:
+        check_on_sensor(chunk, MAX_SIDE, MAX_SIDE, count)
+        width = max(width, int(chunk["x"].max(initial=0)) + 1)
+        height = max(height, int(chunk["y"].max(initial=0)) + 1)
+        count += len(chunk)
+    warnings.warn(
+        f"{path} does not state its sensor's size; taking {width}x{height}, the extent of its "
+        "events. Give the width and height to be sure.",
+        stacklevel=3,
+    )
+    return width, height

@@ -1,0 +1,103 @@
+"""What readers share, and how a table's columns become events."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastgen.events.recording import MAX_TIME, Events, from_columns
+
+MICROSECONDS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
+_USUAL_ORDERS = ("txyp", "xypt", "xytp")
+
+Columns = Sequence[NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known about a table beyond its numbers."""
+
+    columns: str | None = None
+    time_unit: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.columns is not None and sorted(self.columns) != sorted("txyp"):
+            raise ValueError(f"columns must be an order of t, x, y and p, not {self.columns!r}")
+        if self.time_unit not in (None, *MICROSECONDS):
+            raise ValueError(f"the time unit must be one of {', '.join(MICROSECONDS)}")
+
+
+@dataclass(frozen=True)
+class Source:
+    """An opened file: its sensor's size if it states one, and a way to go through its events."""
+
+    size: tuple[int, int] | None
+    chunks: Callable[[], Iterator[Events]]
+
+
+def interpret(blocks: Iterable[Columns], hints: Hints) -> Iterator[Events]:
+    """Events from blocks of four columns. The first block settles what the hints leave open."""
+    order, unit, count = hints.columns, hints.time_unit, 0
+    for block in blocks:
+        if len(block) != 4:
+            raise ValueError(f"expected the four columns t, x, y and p, but found {len(block)}")
+        if not len(block[0]):
+            continue
+        order = order or _column_order(block)
+        t, x, y, p = (block[order.index(name)] for name in "txyp")
+        unit = unit or _time_unit(t)
+        if hints.time_unit or unit != "us":  # else a later fraction shows the guess to be wrong
+            t = _microseconds(t, unit)
+        yield from_columns(t, x, y, p, first_index=count)
+        count += len(t)
+
+
+def _column_order(block: Columns) -> str:
+    def fits(order: str) -> bool:
+        t, x, y, p = (block[order.index(name)] for name in "txyp")
+        forward, backward = np.sum(t[1:] > t[:-1]), np.sum(t[1:] < t[:-1])
+        pixels = np.median(x % 1 + y % 1) == 0 and max(np.median(x), np.median(y)) < 65536
+        return bool(np.median(np.abs(p)) <= 1 and pixels and backward <= max(1, forward // 4))
+
+    with np.errstate(invalid="ignore"):
+        orders = [order for order in _USUAL_ORDERS if fits(order)]
+    if len(orders) != 1:
+        raise ValueError(
+            "cannot tell the order of the columns; name them in a header, "
+            "or give it, as in columns='txyp' (--columns txyp)"
+        )
+    return orders[0]
+
+
+def _time_unit(t: NDArray[Any]) -> str:
+    t = t[np.isfinite(t)]
+    if np.array_equal(t, np.floor(t)):
+        return "ns" if t.max(initial=0) > 1e17 else "us"  # no date in microseconds is so large
+    thousandths = t.astype(np.float64) * 1e3
+    if np.abs(thousandths - np.rint(thousandths)).max() < 5e-4:
+        raise ValueError(
+            "times with three decimals or fewer may be seconds or milliseconds; "
+            "say which, as in time_unit='s' (--time-unit s)"
+        )
+    return "s"
+
+
+def _microseconds(t: NDArray[Any], unit: str) -> NDArray[Any]:
+    if t.dtype.kind in "iu" and unit in ("us", "ns"):
+        return t if unit == "us" else (t + 500) // 1000
+    return np.rint(np.clip(t.astype(np.float64), -2 * MAX_TIME, 2 * MAX_TIME) * MICROSECONDS[unit])
+
+
+def unwrap(chunks: Iterable[Events]) -> Iterator[Events]:
+    """Undo the overflow of a 32-bit clock, which comes every 72 minutes."""
+    last = None
+    for chunk in chunks:
+        if len(chunk):
+            t = chunk["t"]
+            last = t[0] if last is None else last
+            steps = np.diff(t, prepend=last).astype(np.int32)
+            chunk["t"] = last + np.cumsum(steps, dtype=np.int64)
+            last = t[-1]
+        yield chunk

@@ -1,0 +1,141 @@
+"""A recording with what is known about it, in the folder layout of the Event-Camera Dataset."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from fastgen.events.geometry import Camera, Floats, Homographies, Poses, Region, Timeline
+from fastgen.events.readers import READERS, Stream, stream
+from fastgen.events.recording import Recording
+from fastgen.files import PathLike, replacing, write_text
+from fastgen.images.files import read_image
+from fastgen.tables import read_table
+
+T = TypeVar("T", bound=Timeline)
+Frame = tuple[int, NDArray[np.uint8] | Path]  # a time, and an image or its file
+
+_REGION_COLUMNS = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    recording: Recording | Stream
+    camera: Camera | None = None
+    poses: Poses | None = None
+    homographies: Homographies | None = None
+    region: Region | None = None
+    frames: Sequence[Frame] = ()
+
+
+def frame_image(frame: Frame) -> NDArray[Any]:
+    return read_image(frame[1]) if isinstance(frame[1], Path) else frame[1]
+
+
+def load_scene(path: PathLike, **reading: Any) -> Scene:
+    """Open a folder with events.* and calib.txt and so on, or NAME.* with NAME.calib.txt beside it.
+
+    `reading` goes to `stream`.
+    """
+    path = Path(path)
+
+    def beside(name: str) -> Path | None:
+        file = path / name if path.is_dir() else path.with_name(f"{path.stem}.{name}")
+        return file if file.is_file() else None
+
+    recording = path
+    if path.is_dir():
+        found = [file for suffix in READERS if (file := beside(f"events{suffix}"))]
+        if len(found) != 1:
+            raise ValueError(f"{path} must hold one recording, named as events.txt or events.npz")
+        recording = found[0]
+    calibration, region, frames = map(beside, ("calib.txt", "region.csv", "images.txt"))
+    return Scene(
+        path.resolve().name if path.is_dir() else path.stem,
+        stream(recording, **reading),
+        read_camera(calibration) if calibration else None,
+        _read_timeline(beside("groundtruth.txt"), Poses, 7),
+        _read_timeline(beside("homographies.txt"), Homographies, 9),
+        read_region(region) if region else None,
+        _read_frames(frames) if frames else (),
+    )
+
+
+def _read_numbers(path: Path) -> Floats:
+    try:
+        lines = path.read_text(encoding="utf-8-sig").replace(",", " ").splitlines()
+        rows = [row for line in lines if (row := line.partition("#")[0].split())]
+        numbers = np.array(rows, float, ndmin=2)
+    except ValueError:
+        raise ValueError(f"{path} must hold only numbers, as many on each line") from None
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"{path} holds a number that is not finite")
+    return numbers
+
+
+def read_camera(path: Path) -> Camera:
+    numbers = _read_numbers(path).ravel().tolist()
+    if len(numbers) not in (4, 8, 9) or min(numbers[:4]) <= 0 or max(numbers[4:], default=0) > 99:
+        raise ValueError(f"{path} must hold fx fy cx cy, and then k1 k2 p1 p2 k3 if known")
+    return Camera(*numbers)
+
+
+def _timeline(path: Path, kind: type[T], rows: Floats) -> T:
+    t = np.rint(rows[:, 0].clip(-4e12, 4e12) * 1e6).astype(np.int64)
+    if not len(t) or (np.diff(t) <= 0).any():
+        raise ValueError(f"{path} must have rows whose times, in seconds, rise")
+    return kind(t, rows[:, 1:])
+
+
+def _read_timeline(path: Path | None, kind: type[T], width: int) -> T | None:
+    if path is None:
+        return None
+    rows = _read_numbers(path)
+    if rows.shape[1] != 1 + width or len(rows) < 2:
+        raise ValueError(f"{path} must have two or more lines of a time and {width} numbers")
+    return _timeline(path, kind, rows)
+
+
+def read_region(path: Path) -> Region:
+    """Read the columns t (seconds), x1, y1, ... y4. One row needs no t."""
+    table = read_table(path, _REGION_COLUMNS, optional=["t"], aliases={"t": ["time", "seconds"]})
+    corners = table.numbers(*_REGION_COLUMNS)
+    t = table.numbers("t") if "t" in table.columns else np.zeros((len(table), 1))
+    return _timeline(path, Region, np.hstack([t, corners]))
+
+
+def _read_frames(path: Path) -> list[Frame]:
+    try:
+        lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
+        rows = [line.split(maxsplit=1) for line in lines if line and not line.startswith("#")]
+        return sorted((round(float(t) * 1e6), path.parent / name) for t, name in rows)
+    except (ValueError, OverflowError):
+        raise ValueError(f"each line of {path} must be a time in seconds and a file") from None
+
+
+def save_scene(scene: Scene, folder: Path) -> None:
+    """Write what `load_scene` reads. The events go last, so a folder that has them is whole."""
+    assert isinstance(scene.recording, Recording)
+    (folder / "events.npz").unlink(missing_ok=True)
+    if scene.camera:
+        write_text(folder / "calib.txt", " ".join(map(str, astuple(scene.camera))) + "\n")
+    for name, timeline in (("groundtruth", scene.poses), ("homographies", scene.homographies)):
+        if timeline:
+            with replacing(folder / f"{name}.txt") as scratch:
+                np.savetxt(scratch, np.column_stack([timeline.t / 1e6, timeline.rows]), "%.12g")
+    listing = []
+    for number, frame in enumerate(scene.frames):
+        name = f"images/frame_{number:08}.png"
+        listing.append(f"{frame[0] / 1e6:.6f} {name}\n")
+        with replacing(folder / name) as scratch:
+            Image.fromarray(frame_image(frame)).save(scratch, compress_level=1)
+    write_text(folder / "images.txt", "".join(listing))
+    recording = scene.recording
+    with replacing(folder / "events.npz") as scratch:
+        columns: dict[str, Any] = {name: recording.events[name] for name in "txyp"}
+        np.savez(scratch, width=recording.width, height=recording.height, **columns)

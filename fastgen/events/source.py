@@ -1,0 +1,84 @@
+"""From an event detector to its C."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from fastgen.codegen.ages import age_circuit
+from fastgen.codegen.render import check_prefix, render
+from fastgen.codegen.simplify import simplest_paths
+from fastgen.codegen.targets import TARGETS, Target
+from fastgen.events import forest
+from fastgen.events.designs import UNITS, Design, load_design
+from fastgen.events.published import ARCS, RINGS
+from fastgen.events.recording import MAX_SIDE
+from fastgen.files import PathLike
+
+MAX_OPERATIONS = 20_000
+
+# Loops over lanes are plain C, so only targets that the CPU must be asked about need a copy.
+_PORTABLE = (*(target for target in TARGETS if target.features), TARGETS[-1])
+
+
+def generated_files(name_or_path: PathLike, prefix: str | None = None) -> dict[str, str]:
+    """Return the stand-alone C and header of a shipped or saved event detector, by file name."""
+    design = load_design(name_or_path)
+    plain_name = re.sub(r"^[^A-Za-z]+|\W", "", design.name, flags=re.ASCII)[:40]
+    return sources(design, plain_name or "detector" if prefix is None else prefix)
+
+
+def sources(design: Design, prefix: str, targets: Sequence[Target] = _PORTABLE) -> dict[str, str]:
+    context = {
+        "design": design,
+        "prefix": check_prefix(prefix),
+        "targets": targets,
+        "max_side": MAX_SIDE,
+        "max_threshold": UNITS[design.unit],
+        "threshold_type": "int32_t" if isinstance(design.threshold, int) else "double",
+        **_METHODS[design.method](design),
+    }
+    return {
+        f"{prefix}.c": render(f"events/{design.method}.c.j2", **context),
+        f"{prefix}.h": render("events/detector.h.j2", **context),
+    }
+
+
+def _geometry(margins: tuple[int, int], border: int) -> dict[str, Any]:
+    """Events within `margins` of the first and last row or column are never corners."""
+    return {"margins": margins, "border": border}
+
+
+def _trees(design: Design) -> dict[str, Any]:
+    circuits = [age_circuit(simplest_paths(tree, design.symmetry)) for tree in design.trees]
+    if sum(circuit.operations for circuit in circuits) > MAX_OPERATIONS:
+        raise ValueError(f"{design.name} needs over {MAX_OPERATIONS} operations an event")
+    stages = [
+        sorted(
+            {(0, 0), *(step.operands for step in circuit.steps if step.op == "pixel")},
+            key=lambda offset: offset[::-1],
+        )
+        for circuit in circuits
+    ]
+    reach = max(abs(step) for offsets in stages for offset in offsets for step in offset)
+    return {"circuits": circuits, "stages": stages, **_geometry((reach, reach), 4)}
+
+
+def _arcstar(_: Design) -> dict[str, Any]:
+    return {"stages": RINGS, "arcs": ARCS, **_geometry((4, 4), 0)}
+
+
+def _evharris(_: Design) -> dict[str, Any]:
+    bell = [math.exp(-(x**2) / 2) for x in range(-2, 3)]
+    return {
+        "stages": [[(x, y) for y in range(-4, 5) for x in range(-4, 5)]],
+        "gaussian": [round(value / sum(bell), 13) for value in bell],  # the same on any machine
+        **_geometry((4, 3), 1),
+    }
+
+
+def _forest(design: Design) -> dict[str, Any]:
+    return {**forest.tables(design.forest), **_geometry((4, 3), 9)}
+
+
+_METHODS = {"trees": _trees, "arcstar": _arcstar, "evharris": _evharris, "forest": _forest}

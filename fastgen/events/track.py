@@ -1,0 +1,52 @@
+"""The nearest-neighbour tracker of the supplement to the SILC paper."""
+
+import operator
+import threading
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastgen.events.recording import Events, as_events, check_on_sensor, select, sensor_size
+from fastgen.native import load_template
+
+POINT = np.dtype([("t", "i8"), ("id", "i8"), ("x", "f4"), ("y", "f4")])
+Points = NDArray[np.void]
+
+_LIMITS = {"radius": 15, "window_us": 10**9, "length": 64}
+
+
+class Tracker:
+    """Joins each corner to the longest track seen within `radius` pixels and `window_us`.
+
+    From its corner number `length` on, a track reports the mean of its last `length` corners.
+    Tracks are numbered from 0 in the order in which they first report.
+    """
+
+    def __init__(
+        self, width: int, height: int, radius: int = 3, window_us: int = 7000, length: int = 5
+    ) -> None:
+        self.width, self.height = sensor_size(width, height)
+        radius, window_us, length = values = [*map(operator.index, (radius, window_us, length))]
+        for (name, limit), value in zip(_LIMITS.items(), values, strict=True):
+            if not 1 <= value <= limit:
+                raise ValueError(f"the tracker's {name} must be from 1 to {limit}, not {value}")
+        self._library = library = load_template("events/tracker", radius=radius, length=length)
+        cells = (self.width + 2 * radius) * (self.height + 2 * radius)
+        words = (1, library.functions.track_size() // 8)
+        # Filled now, so that the first events do not wait for the system to find pages.
+        self._memory = [library.pointer(np.full(cells * n, 0, np.uint64)) for n in words]
+        self._state = library.ffi.new(
+            "tracker *", [*self._memory, self.width, self.height, 0, window_us, 0]
+        )
+        self._lock = threading.Lock()
+
+    def process(self, events: Events, flags: NDArray[np.bool_] | None = None) -> Points:
+        """Follow the corners that `flags` marks, or all events. Return points (t, id, x, y)."""
+        corners = as_events(events) if flags is None else as_events(select(events, flags))
+        check_on_sensor(corners, self.width, self.height)
+        points, pointer = np.empty(len(corners), POINT), self._library.pointer
+        with self._lock:
+            count = self._library.functions.follow(
+                self._state, pointer(corners), len(corners), pointer(points)
+            )
+        return points[:count]
