@@ -1,0 +1,1 @@
+"""Search for feature detectors and compile them to C."""

@@ -1,0 +1,73 @@
+"""What all commands share: option names, progress bars, tables and where output goes."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import TextIO
+
+import click
+
+from fastgen.files import writing
+
+INPUT = click.Path(exists=True, path_type=Path)
+OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
+OUTPUT_FOLDER = click.Path(file_okay=False, path_type=Path)
+COUNT = click.IntRange(min=1)
+
+seed_option = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, help="Seed of all random choices."
+)
+jobs_option = click.option(
+    "--jobs", type=COUNT, show_default="all cores", help="Processes to work in."
+)
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace an earlier result in --out."
+)
+
+
+def csv_output(path: Path | None) -> AbstractContextManager[TextIO]:
+    """Open --out, or standard output without it."""
+    return writing(path) if path else nullcontext(sys.stdout)
+
+
+@contextmanager
+def progress_bar(label: str, total: float | None = None) -> Iterator[Callable[..., None]]:
+    """Yield `update(done, note="", total=None)`. A log gets a line for each tenth."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True, markup=False, highlight=False)
+    columns = (
+        progress.TextColumn(label, markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        progress.TextColumn("{task.description}", markup=False),
+    )
+    with progress.Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=total)
+        state = bar.tasks[task]
+
+        def update(done: float, note: str = "", total: float | None = None) -> None:
+            tenths = state.percentage // 10
+            bar.update(task, completed=done, description=note, total=total)
+            if not console.is_terminal and state.percentage // 10 > tenths:
+                console.print(f"{label} {state.percentage:3.0f}% {note}", soft_wrap=True)
+
+        yield update
+
+
+def format_cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) >= 100 else f"{value:#.3g}"
+    return "" if value is None else str(value)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print Markdown, which reads well in a terminal and pastes into docs."""
+    cells = [list(columns), *([format_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    for row in cells:
+        click.echo("| " + " | ".join(map(str.ljust, row, widths)) + " |")

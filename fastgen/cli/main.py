@@ -1,0 +1,39 @@
+"""The `fastgen` command. Each subcommand imports what it needs only when it runs."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+_COMMANDS = ("search", "learn", "generate", "detect", "evaluate", "bench", "events", "objects")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"fastgen.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Turn a user's mistake into one line and exit code 1."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `fastgen detect ... | head` expects
+        except OSError as error:
+            named = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(named) from error
+        except ValueError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
+@click.version_option(package_name="fastgen-corners")
+def main() -> None:
+    """Search for feature detectors and compile them to C."""

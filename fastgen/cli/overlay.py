@@ -1,0 +1,29 @@
+"""Points drawn over an image."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from fastgen.files import replacing
+
+
+def for_display(image: np.ndarray) -> np.ndarray:
+    """Stretch 16-bit pixels, which seldom fill their range, to 8 bits."""
+    if image.dtype == np.uint8:
+        return image
+    low, high = int(image.min()), int(image.max())
+    return ((image - low) * np.float32(255 / max(high - low, 1))).astype(np.uint8)
+
+
+def overlay(image: np.ndarray, xy: np.ndarray, radius: float = 3) -> Image.Image:
+    picture = Image.fromarray(for_display(image)).convert("RGB")
+    pen = ImageDraw.Draw(picture)
+    for centre in xy.tolist():
+        pen.circle(centre, radius, outline="#00ff66")
+    return picture
+
+
+def save_picture(picture: Image.Image, path: Path) -> None:
+    with replacing(path) as scratch:
+        picture.save(scratch, compress_level=1)

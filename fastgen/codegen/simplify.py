@@ -1,0 +1,38 @@
+"""From a tree to its circuits. Every pass keeps every score."""
+
+from collections.abc import Sequence
+
+from fastgen.codegen.absorb import symmetric_paths
+from fastgen.codegen.bound import bound
+from fastgen.codegen.circuit import Circuit
+from fastgen.codegen.factor import factor
+from fastgen.codegen.formula import Formula
+from fastgen.codegen.lift import lift_centre
+from fastgen.codegen.share import share_pairs
+from fastgen.codegen.widen import widened_paths
+from fastgen.trees.paths import Path
+from fastgen.trees.tree import Tree
+
+
+def simplest_paths(tree: Tree, symmetry: str) -> list[Path]:
+    """Return few and short paths that accept just what the tree's symmetric copies do."""
+    return symmetric_paths(widened_paths(tree), symmetry)
+
+
+def margin_circuit(paths: Sequence[Path]) -> Circuit:
+    """Compute the score plus 1. Each path needs a brighter or a darker test."""
+    formula = Formula()
+    return _smallest_circuit(formula, factor(formula, paths))
+
+
+def bound_circuit(paths: Sequence[Path]) -> Circuit:
+    """Compute, in a few operations, a value that is at least `margin_circuit`'s."""
+    formula = Formula()
+    return _smallest_circuit(formula, bound(formula, paths))
+
+
+def _smallest_circuit(formula: Formula, root: int) -> Circuit:
+    # Lifting pays where paths are all brighter or all darker, and costs where they mix.
+    forms = (lift_centre(formula, root), root)
+    circuits = (formula.circuit(share_pairs(formula, form)) for form in forms)
+    return min(circuits, key=lambda circuit: circuit.operations)

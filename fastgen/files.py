@@ -1,0 +1,104 @@
+"""Files that fastgen writes: always atomic, and versioned where they are read back."""
+
+import csv
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO, TypeVar
+
+T = TypeVar("T")
+PathLike = str | os.PathLike[str]
+Document = dict[str, Any]
+
+MAX_DOCUMENT_BYTES = 64 << 20
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` once it is whole, so a kill loses nothing."""
+    target = Path(path).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
+    try:
+        yield scratch
+        with scratch.open("r+b") as written:
+            os.fsync(written.fileno())
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[TextIO]:
+    """Open a text file for atomic writing, with the same bytes on every platform."""
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+        yield stream
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with writing(path) as stream:
+        stream.write(text)
+
+
+def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(rows)
+
+
+def csv_text(text: str) -> str:
+    """Keep a spreadsheet from running a name as a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def write_document(path: PathLike, kind: str, version: int, fields: Mapping[str, Any]) -> None:
+    """Write JSON with one field a line, which keeps large trees small and diffs readable."""
+    document = {"format": f"fastgen {kind}", "version": version, **fields}
+    lines = (f'  "{key}": {json.dumps(value)}' for key, value in document.items())
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def read_json(path: PathLike) -> Any:
+    if Path(path).stat().st_size > MAX_DOCUMENT_BYTES:
+        raise ValueError(f"{path} is over the limit of {MAX_DOCUMENT_BYTES >> 20} MB")
+    try:
+        return json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid JSON: {error}") from None
+
+
+def document_kind(path: PathLike) -> str:
+    """Return the `kind` that a document was written with, or "" for any other JSON."""
+    return _kind(read_json(path))
+
+
+def _kind(document: Any) -> str:
+    label = document.get("format") if isinstance(document, dict) else None
+    return label.removeprefix("fastgen ") if isinstance(label, str) else ""
+
+
+def read_document(path: PathLike, kind: str, version: int, parse: Callable[[Document], T]) -> T:
+    """Read what `write_document` wrote. Every error, those of `parse` too, names the file."""
+    document = read_json(path)
+    try:
+        if (found := _kind(document)) != kind:
+            raise ValueError(f"expected a fastgen {kind} file, found {found or 'other JSON'}")
+        if not 1 <= field(document, "version", int) <= version:
+            raise ValueError(f"this fastgen reads up to version {version}; upgrade it")
+        return parse(document)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def field(document: Any, name: str, kind: type[T]) -> T:
+    """Return a field of a JSON object, which must have exactly the type `kind`."""
+    if not isinstance(document, dict) or name not in document:
+        raise ValueError(f'the field "{name}" is missing')
+    value = document[name]
+    if kind is float and type(value) is int and abs(value) < 2**53:
+        value = float(value)
+    if type(value) is not kind:
+        raise ValueError(f'"{name}" must be of type {kind.__name__}, not {value!r:.40}')
+    return value

@@ -1,0 +1,1 @@
+"""Corners in images: detection, ground truth, repeatability and the costs of a search."""

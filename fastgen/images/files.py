@@ -1,0 +1,73 @@
+"""Reading image files, and the one rule that makes any of them grey."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from fastgen.files import PathLike
+
+MAX_PIXELS = 1 << 30
+SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+
+Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or MAX_PIXELS, MAX_PIXELS)
+
+
+def read_image(path: PathLike, colour: bool = False) -> np.ndarray:
+    """Return uint8 or uint16 pixels, upright, with the values that the file stores.
+
+    Alpha is dropped. Colour becomes grey by `to_grey`, or with `colour` stays as RGB.
+    """
+    with Path(path).open("rb") as stream:
+        try:
+            return _decode(Image.open(stream), colour)
+        except Image.UnidentifiedImageError:
+            raise ValueError(f"{path} is not an image that Pillow reads") from None
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+            raise ValueError(f"{path}: {error}") from None
+
+
+def _decode(picture: Any, colour: bool) -> np.ndarray:
+    if picture.width * picture.height > MAX_PIXELS:
+        raise ValueError(f"an image may have at most {MAX_PIXELS} pixels")
+    # Pillow stretches a 10 or 12-bit PGM to 16 bits, which would change what a threshold means.
+    stretched = picture.format == "PPM" and picture.tile[0].codec_name != "raw"
+    top = picture.tile[0].args[-1] if stretched else 65535
+    ImageOps.exif_transpose(picture, in_place=True)
+    if picture.mode[0] not in "IF":
+        grey = not colour or Image.getmodebase(picture.mode) == "L"
+        return np.asarray(picture.convert("L" if grey else "RGB"))
+    pixels = np.asarray(picture)
+    if picture.mode == "F" or pixels.min() < 0 or pixels.max() > 65535:
+        raise ValueError("its samples are not whole numbers from 0 to 65535; save it as 16-bit")
+    return (pixels if top == 65535 else np.rint(pixels * (top / 65535))).astype(np.uint16)
+
+
+def to_grey(image: np.ndarray) -> np.ndarray:
+    """Mix the first three channels as 0.299 R + 0.587 G + 0.114 B."""
+    if image.dtype == np.uint8:
+        return np.asarray(Image.fromarray(image).convert("L"))
+    return np.rint(image[..., :3] @ np.array([0.299, 0.587, 0.114])).astype(np.uint16)
+
+
+def image_files(paths: Iterable[PathLike]) -> list[Path]:
+    """Replace each folder by the images in it, with img2 before img10."""
+    found: list[Path] = []
+    for path in map(Path, paths):
+        found += filter(is_image, visible_files(path)) if path.is_dir() else [path]
+    return found
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and path.is_file()
+
+
+def visible_files(folder: Path) -> list[Path]:
+    def natural(path: Path) -> list[str]:
+        return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
+
+    entries = (path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
+    return sorted(entries, key=natural)

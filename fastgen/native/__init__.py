@@ -1,0 +1,14 @@
+"""Compile C, cache it, and load it through cffi."""
+
+from fastgen.native.compiler import CompilerError
+from fastgen.native.cpu import available_backends, choose_target
+from fastgen.native.library import Library, load_library, load_template
+
+__all__ = [
+    "CompilerError",
+    "Library",
+    "available_backends",
+    "choose_target",
+    "load_library",
+    "load_template",
+]

@@ -1,0 +1,57 @@
+"""Saving a run, so that it resumes as if it had never stopped."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic
+
+from fastgen.files import Document, field, read_document, write_document
+from fastgen.search.anneal import C, Problem, Run
+
+_KIND, _VERSION = "checkpoint", 1
+
+
+@dataclass(frozen=True)
+class Checkpoints(Generic[C]):
+    """A file for each run. `settings` holds, as JSON values, all that a run's result depends on."""
+
+    folder: Path
+    problem: Problem[C]
+    settings: Document
+
+    def save(self, run: Run[C]) -> None:
+        encode = self.problem.encode
+        fields = vars(run) | {
+            "current": encode(run.current),
+            "best": encode(run.best),
+            "milestones": [encode(candidate) for candidate in run.milestones],
+            "settings": self.settings,
+        }
+        write_document(self._path(run.seed), _KIND, _VERSION, fields)
+
+    def load(self, seed: int) -> Run[C] | None:
+        path = self._path(seed)
+        return read_document(path, _KIND, _VERSION, self._parse) if path.exists() else None
+
+    def _path(self, seed: int) -> Path:
+        return self.folder / f"seed-{seed}.json"
+
+    def _parse(self, saved: Document) -> Run[C]:
+        settings, decode = field(saved, "settings", dict), self.problem.decode
+        if changed := [name for name, now in self.settings.items() if settings.get(name) != now]:
+            raise ValueError(
+                f"this is from a search with other settings ({', '.join(changed)}). "
+                "Repeat the same command to resume it, or choose another folder."
+            )
+        history = field(saved, "history", list)
+        if not all(isinstance(point, list) and len(point) == 3 for point in history):
+            raise ValueError('"history" is damaged')
+        return Run(
+            seed=field(saved, "seed", int),
+            current=decode(saved.get("current")),
+            current_cost=field(saved, "current_cost", float),
+            best=decode(saved.get("best")),
+            best_cost=field(saved, "best_cost", float),
+            iteration=field(saved, "iteration", int),
+            history=[tuple(point) for point in history],
+            milestones=[decode(candidate) for candidate in field(saved, "milestones", list)],
+        )

@@ -1,0 +1,42 @@
+"""A tree as the set of its ways from the root to a corner leaf."""
+
+from collections.abc import Iterable
+
+from fastgen.trees.offsets import Offset
+from fastgen.trees.tree import Answer, Node, Tree
+
+Test = tuple[Offset, Answer]
+Path = frozenset[Test]  # accepts a pixel when all of its tests hold
+
+
+def corner_paths(tree: Tree) -> list[Path]:
+    """Return the paths that a pixel can take: none that answers one question in two ways."""
+    paths: list[Path] = []
+    known: dict[Offset, Answer] = {}
+
+    def walk(tree: Tree) -> None:
+        if tree is True:
+            paths.append(frozenset(known.items()))
+        elif isinstance(tree, Node):
+            if tree.offset in known:
+                return walk(tree.children[known[tree.offset]])
+            for answer, child in zip(_ANSWERS, tree.children, strict=True):
+                if child:
+                    known[tree.offset] = answer
+                    walk(child)
+                    del known[tree.offset]
+        return None
+
+    walk(tree)
+    return paths
+
+
+def chain(tests: Iterable[Test]) -> Tree:
+    """Return the tree whose only path is `tests`."""
+    tree: Tree = True
+    for offset, answer in sorted(tests, reverse=True):
+        tree = Node(offset, (False, False, False)).with_child(answer, tree)
+    return tree
+
+
+_ANSWERS = tuple(Answer)  # iterating the enum itself is slow

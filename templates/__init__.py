@@ -1,0 +1,1 @@
+"""Jinja templates of all the C that fastgen writes."""
