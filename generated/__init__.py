@@ -1,1 +1,15 @@
-"""The shipped detectors."""
+"""The shipped detectors: `from fastgen.generated import fast9`."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fastgen.images.detect import CornerDetector
+
+
+def __getattr__(name: str) -> "CornerDetector":
+    from fastgen.images import shipped
+
+    if name not in shipped.shipped_names():
+        raise AttributeError(f"fastgen ships no detector {name!r}")
+    globals()[name] = detector = shipped.load(name)
+    return detector

@@ -13,10 +13,12 @@ from fastgen.codegen.widen import widened_paths
 from fastgen.trees.paths import Path
 from fastgen.trees.tree import Tree
 
+MAX_TESTS = 100_000  # over all paths and their copies; bounds the time that compiling takes
 
-def simplest_paths(tree: Tree, symmetry: str) -> list[Path]:
+
+def simplest_paths(tree: Tree, symmetry: str, max_tests: int = MAX_TESTS) -> list[Path]:
     """Return few and short paths that accept just what the tree's symmetric copies do."""
-    return symmetric_paths(widened_paths(tree), symmetry)
+    return symmetric_paths(widened_paths(tree), symmetry, max_tests)
 
 
 def margin_circuit(paths: Sequence[Path]) -> Circuit:

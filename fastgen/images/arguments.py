@@ -1,0 +1,96 @@
+"""Check what users pass to a detector, since the C checks little and explains nothing."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fastgen.trees.detector import Detector
+
+SUPPRESSIONS = ("plateau", "strict", "none")
+MAX_SIDE = 1 << 24
+MAX_CELLS = 65535
+
+_NATIVE = (np.dtype(np.uint8), np.dtype(np.uint16))
+
+
+def grey_rows(image: Any) -> np.ndarray:
+    """Return native uint8 or uint16 grey pixels whose rows are contiguous, copying only if needed."""
+    image = np.asarray(image)
+    if image.ndim != 2 or image.dtype not in _NATIVE:
+        image = _converted(image)
+    if image.strides[1] != image.itemsize or not image.flags.aligned:
+        return image.copy(order="C")
+    return np.asarray(image)
+
+
+def _converted(image: np.ndarray) -> np.ndarray:
+    if image.dtype.kind not in "biuf":
+        raise TypeError(
+            "an image must be an array of pixels; read a file with fastgen.read_image(path)"
+        )
+    if image.dtype.kind != "u" or image.itemsize > 2:
+        raise TypeError(
+            f"an image must be uint8 or uint16, not {image.dtype}. For bools, or floats from 0 to "
+            "1, use (image * 255).astype('uint8'); for grey levels, image.astype('uint16')."
+        )
+    image = image.astype(image.dtype.newbyteorder("="), copy=False)
+    if image.ndim == 2:
+        return image
+    if image.ndim != 3 or not 1 <= image.shape[2] <= 4:
+        raise ValueError(
+            f"an image's shape must be (height, width) or (height, width, 1 to 4), not {image.shape}"
+        )
+    if image.shape[2] < 3 or not image.size:
+        return image[..., 0]
+    from fastgen.images.files import to_grey
+
+    return to_grey(image)
+
+
+def mask_rows(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """Return bytes that are 0 where `mask` is."""
+    mask = np.asarray(mask)
+    if mask.shape != shape:
+        raise ValueError(f"the mask's shape must be the image's, {shape}, not {mask.shape}")
+    return grey_rows((mask if mask.itemsize == 1 else mask != 0).view(np.uint8))
+
+
+def whole_number(name: str, value: Any, lowest: int, highest: float, hint: str = "") -> int:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not lowest <= float(value) <= highest or float(value) % 1 != 0:
+        span = f"from {lowest} to {highest}" if highest < np.inf else f"of at least {lowest}"
+        raise ValueError(f"{name} must be a whole number {span}{hint}, not {value}")
+    return int(float(value))
+
+
+def option_fields(
+    detector: Detector,
+    shape: tuple[int, ...],
+    bits: int,
+    threshold: Any,
+    suppress: Any,
+    max_corners: Any,
+    grid: Any,
+) -> dict[str, int]:
+    """Return the fields of the C's options, in which 0 means the default."""
+    if max(shape) > MAX_SIDE:
+        raise ValueError(f"an image may be at most {MAX_SIDE} pixels wide and high")
+    if suppress not in SUPPRESSIONS:
+        raise ValueError(f"suppress must be one of {SUPPRESSIONS}, not {suppress!r}")
+    fields = {"suppress": SUPPRESSIONS.index(suppress)}
+    if threshold is not None:
+        top, hint = (2**bits - 1) * detector.gain, " (a contrast, not a fraction)"
+        fields["threshold"] = whole_number("threshold", threshold, 1, top, hint)
+    if max_corners is not None:
+        most = whole_number("max_corners", max_corners, 1, np.inf, " (or None for all)")
+        fields["max_corners"] = min(most, shape[0] * shape[1] + 1, 2**31 - 1)
+    if grid is not None:
+        if not isinstance(grid, tuple) or len(grid) != 2:
+            raise TypeError(f"grid must be (columns, rows), not {grid!r}")
+        columns, rows = (whole_number("each side of grid", side, 1, MAX_CELLS) for side in grid)
+        if columns * rows > MAX_CELLS:
+            raise ValueError(f"a grid may have at most {MAX_CELLS} cells")
+        fields |= {"grid_columns": columns, "grid_rows": rows}
+    return fields

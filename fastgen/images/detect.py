@@ -1,0 +1,124 @@
+"""A detector that runs: the object that `fastgen.load` returns."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, lru_cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastgen.images.arguments import grey_rows, mask_rows, option_fields, whole_number
+from fastgen.images.corners import Corners
+from fastgen.images.kernel import Call, Records, load_kernel
+from fastgen.native import choose_target
+from fastgen.trees.detector import Detector
+
+MAX_THREADS = 256
+_BAND_PIXELS = 1 << 18  # a smaller band takes less time than waking a thread
+
+
+class CornerDetector:
+    """Compiles on first use. It pickles, and many threads can call it at once."""
+
+    def __init__(
+        self, definition: Detector, backend: str | None = None, style: str = "vector"
+    ) -> None:
+        self.definition, self.backend, self.style = definition, backend, style
+        self._prepare = lru_cache(maxsize=64, typed=True)(self._prepare_call)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CornerDetector, (self.definition, self.backend, self.style)
+
+    def __repr__(self) -> str:
+        return f"<CornerDetector: {self.definition.origin}>"
+
+    def detect(
+        self,
+        image: ArrayLike,
+        threshold: int | None = None,
+        *,
+        suppress: str = "plateau",
+        max_corners: int | None = None,
+        mask: ArrayLike | None = None,
+        grid: tuple[int, int] | None = None,
+        threads: int = 1,
+        subpixel: bool = False,
+    ) -> Corners:
+        """Find the pixels whose score is at least `threshold`, in raster order.
+
+        threshold    by default the detector's own, or 1 with `max_corners`
+        suppress     3x3: in a tie "plateau" keeps one corner and "strict" neither; or "none"
+        max_corners  keep that many, strongest first
+        mask         keep corners only where this is not 0; applies before `max_corners`
+        grid         (columns, rows): take each cell's best, then each cell's second, and so on up
+                     to `max_corners`; without that, only the best
+        threads      share a large image between threads; the result is the same
+        subpixel     refine positions by a parabola through the scores
+        """
+        pixels = grey_rows(image)
+        if isinstance(grid, list | np.ndarray):
+            grid = tuple(grid)
+        call = self._prepare(
+            pixels.shape, pixels.itemsize, threshold, suppress, max_corners, grid, subpixel
+        )
+        if mask is not None:
+            mask = mask_rows(mask, pixels.shape)
+            pointer, stride = call.kernel.rows(mask)
+            call = call.but(mask=pointer, mask_stride=stride)
+        records, count = call.detect(pixels) if threads == 1 else _in_bands(call, pixels, threads)
+        return records.corners(count, subpixel)
+
+    def score_map(self, image: ArrayLike) -> np.ndarray:
+        """Return every pixel's score, before suppression; 0 means no corner."""
+        pixels = grey_rows(image)
+        size = pixels.itemsize * (2 if self.definition.blended else 1)
+        return self._prepare(pixels.shape, pixels.itemsize).score_map(pixels, np.dtype(f"u{size}"))
+
+    def detect_pyramid(
+        self, image: ArrayLike, levels: int = 4, scale: float = 2, **options: Any
+    ) -> Corners:
+        """Detect on `levels` copies, each `scale` times smaller, with positions mapped back.
+
+        `options` are those of `detect`. Levels share `max_corners` in proportion to their widths.
+        """
+        from fastgen.images.pyramid import detect_pyramid
+
+        return detect_pyramid(self.detect, grey_rows(image), levels, scale, **options)
+
+    def _prepare_call(
+        self,
+        shape: tuple[int, int],
+        pixel_size: int,
+        threshold: Any = None,
+        suppress: Any = "plateau",
+        max_corners: Any = None,
+        grid: Any = None,
+        subpixel: Any = False,
+    ) -> Call:
+        bits = 8 * pixel_size
+        fields = option_fields(self.definition, shape, bits, threshold, suppress, max_corners, grid)
+        kernel = load_kernel(self.definition, self.style, choose_target(self.backend), bits)
+        return kernel.prepare(shape[1], fields | {"subpixel": bool(subpixel)})
+
+
+def _in_bands(call: Call, pixels: np.ndarray, threads: int) -> tuple[Records, int]:
+    threads = whole_number("threads", threads, 1, MAX_THREADS)
+    bands = min(threads, pixels.size // _BAND_PIXELS, len(pixels))
+    if bands < 2:
+        return call.detect(pixels)
+
+    def detect(first: int, end: int) -> np.ndarray:
+        records, count = call.but(first_row=first, row_count=end - first).detect(pixels)
+        return records.rows[:count].copy()
+
+    own, *others = pairwise(len(pixels) * band // bands for band in range(bands + 1))
+    futures = [_pool(os.getpid()).submit(detect, *band) for band in others]
+    return call.join([detect(*own), *(future.result() for future in futures)])
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="fastgen")
