@@ -1,0 +1,215 @@
+"""`fastgen objects`: train a model on labelled points, find objects with it, and score them."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from fastgen.cli.common import (
+    COUNT,
+    INPUT,
+    OUTPUT_FILE,
+    OUTPUT_FOLDER,
+    csv_output,
+    jobs_option,
+    overwrite_option,
+    print_table,
+    progress_bar,
+    seed_option,
+)
+from fastgen.files import csv_text, write_csv, writing
+
+MEASURE = click.Choice(["identification", "tracking", "counting"])
+PIXELS = click.FloatRange(min=0, min_open=True)
+
+images_argument = click.argument("images", nargs=-1, required=True, type=INPUT)
+points_option = click.option(
+    "--points", type=INPUT, required=True, help="CSV of image,x,y, or of boxes."
+)
+window_option = click.option(
+    "--window", type=PIXELS, show_default="3 radii", help="Counting's reach in pixels."
+)
+
+
+@click.group()
+def objects() -> None:
+    """Learn to find and count objects from clicked points."""
+
+
+@objects.command()
+@images_argument
+@points_option
+@click.option("--radius", type=PIXELS, show_default="from boxes", help="Of an object, in pixels.")
+@click.option("--out", type=OUTPUT_FILE, required=True, help="The model, as JSON.")
+@click.option("--measure", type=MEASURE, default="tracking", help="What to tune for.")
+@window_option
+@click.option("--rounds", type=COUNT, default=24, help="Fewer train and detect faster.")
+@click.option("--hold-out", multiple=True, type=INPUT, help="Images to tune on; repeatable.")
+@seed_option
+@jobs_option
+@overwrite_option
+def train(
+    images: tuple[Path, ...],
+    points: Path,
+    radius: float | None,
+    out: Path,
+    measure: str,
+    window: float | None,
+    rounds: int,
+    hold_out: tuple[Path, ...],
+    seed: int,
+    jobs: int | None,
+    overwrite: bool,
+) -> None:
+    """Train a model on IMAGES (files or folders), and write a report beside it."""
+    if out.exists() and not overwrite:
+        raise ValueError(f"{out} exists; choose another --out, or pass --overwrite")
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+    from fastgen.cli.objects_report import report_training
+    from fastgen.images.files import image_files
+    from fastgen.objects import training
+    from fastgen.objects.examples import gather_examples, split_examples
+
+    held = image_files(hold_out)
+    files = list({path.resolve(): path for path in [*image_files(images), *held]}.values())
+    names = [path.as_posix() for path in held]
+    with progress_bar("Boosting", rounds) as update:
+        model = training.train(
+            files or images,
+            points,
+            radius,
+            measure=measure,
+            window=window,
+            rounds=rounds,
+            hold_out=names,
+            seed=seed,
+            jobs=jobs,
+            progress=update,
+        )
+    model.save(out)
+    folder = out.with_name(f"{out.stem}-report")
+    report_training(model, split_examples(gather_examples(files, points), seed, names)[1], folder)
+    summary = model.training["held_out_score"]
+    print_table(["held out", *summary], [[measure, *summary.values()]])
+    click.echo(f"\nWrote {out} and {folder / 'report.html'}")
+
+
+@objects.command()
+@click.argument("model_file", metavar="MODEL", type=INPUT)
+@images_argument
+@click.option("--out", type=OUTPUT_FILE, show_default="standard output", help="image,x,y,score.")
+@click.option("--all", "every", is_flag=True, help="Ignore the tuned cut-off, as for a full curve.")
+@click.option("--plot", type=OUTPUT_FOLDER, help="A folder for pictures of what was found.")
+@jobs_option
+def detect(
+    model_file: Path,
+    images: tuple[Path, ...],
+    out: Path | None,
+    every: bool,
+    plot: Path | None,
+    jobs: int | None,
+) -> None:
+    """Find objects in IMAGES (files or folders)."""
+    from fastgen.cli.overlay import overlay, save_picture
+    from fastgen.images.files import image_files, read_image
+    from fastgen.objects import load
+    from fastgen.objects.labels import image_names
+
+    model = load(model_file)
+    files = list(dict.fromkeys(image_files(images)))
+    if not files:
+        raise ValueError(f"there are no images in {', '.join(map(str, images))}")
+    counts = []
+
+    def rows() -> Iterator[list[str]]:
+        for name, path in zip(image_names(files), files, strict=True):
+            image = read_image(path, colour=True)
+            found = model.detect(
+                image, -float("inf") if every else None, jobs or os.cpu_count() or 1
+            )
+            counts.append(len(found))
+            if plot:
+                picture = overlay(image, found.at_least(model.cutoff).xy, model.radius)
+                save_picture(picture, plot / f"{name.replace('/', '_')}.found.png")
+            for (x, y), value in zip(found.xy.tolist(), found.score.tolist(), strict=True):
+                yield [csv_text(name), f"{x:.2f}", f"{y:.2f}", f"{value:.4f}"]
+
+    with csv_output(out) as stream:
+        write_csv(stream, ["image", "x", "y", "score"], rows())
+    click.echo(f"Found {sum(counts)} objects in {len(files)} images", err=True)
+
+
+@objects.command()
+@click.argument("found", type=INPUT)
+@points_option
+@click.option("--radius", type=PIXELS, required=True, help="Of an object, in pixels.")
+@click.option(
+    "--measure", type=MEASURE, multiple=True, show_default="all three", help="Repeatable."
+)
+@window_option
+@click.option("--images", multiple=True, type=INPUT, help="Score only these; repeatable.")
+@click.option("--out", type=OUTPUT_FOLDER, help="A folder for a report with the curves.")
+def score(
+    found: Path,
+    points: Path,
+    radius: float,
+    measure: tuple[str, ...],
+    window: float | None,
+    images: tuple[Path, ...],
+    out: Path | None,
+) -> None:
+    """Compare the detections in FOUND with labels."""
+    from fastgen.images.files import image_files
+    from fastgen.objects import labels, measures
+
+    names = [path.as_posix() for path in image_files(images)] if images else None
+    pairs = labels.pair_up(labels.read_found(found), labels.read_labels(points), names)
+    detections, truths = ([pair[side] for pair in pairs.values()] for side in (0, 1))
+    scores = [
+        measures.score(detections, truths, radius, name, window)
+        for name in measure or measures.MEASURES
+    ]
+    if not scores[0].objects:
+        raise ValueError(f"{points} has no objects in these images, so there is nothing to score")
+    print_table(
+        ["measure", *scores[0].summary()], [[s.measure, *s.summary().values()] for s in scores]
+    )
+    if missed := sum(not len(spots) for spots in detections if not images):
+        click.echo(
+            f"{missed} labelled images have no detections, so their objects count as missed. "
+            "If they were not searched, name those that were with --images.",
+            err=True,
+        )
+    if out:
+        from fastgen.cli.objects_report import report_scores
+
+        report_scores(scores, pairs, out)
+
+
+@objects.command()
+@click.option("--out", type=OUTPUT_FOLDER, required=True, help="For images/ and points.csv.")
+@click.option("--kind", type=click.Choice(["colonies", "cells", "coins"]), default="colonies")
+@click.option("--count", type=click.IntRange(1, 1000), default=8, help="Images to make.")
+@click.option("--radius", type=PIXELS, default=7.0, help="Of an object, in pixels.")
+@seed_option
+@overwrite_option
+def simulate(out: Path, kind: str, count: int, radius: float, seed: int, overwrite: bool) -> None:
+    """Make labelled images to try the other commands on."""
+    from PIL import Image
+
+    from fastgen.cli.overlay import save_picture
+    from fastgen.objects import synthetic
+
+    if not overwrite and any((out / name).exists() for name in ("images", "points.csv")):
+        raise ValueError(f"{out} holds labelled images; choose another --out, or pass --overwrite")
+    rows = []
+    for number, (image, xy) in enumerate(
+        zip(*synthetic.simulate(kind, count, radius, seed), strict=True)
+    ):
+        save_picture(Image.fromarray(image), out / "images" / f"{kind}{number}.png")
+        rows += [[f"{kind}{number}.png", f"{x:.2f}", f"{y:.2f}"] for x, y in xy]
+    with writing(out / "points.csv") as stream:
+        write_csv(stream, ["image", "x", "y"], rows)
+    click.echo(f"Wrote {count} simulated images with {len(rows)} objects to {out}")

@@ -1,0 +1,41 @@
+"""Find and count objects: grammar-guided features, boosted, and compiled to C."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fastgen.objects.grammar import GRAMMAR, HAAR_ONLY, Draw, Grammar
+from fastgen.objects.labels import read_found, read_labels
+from fastgen.objects.measures import MEASURES, Score, score
+from fastgen.objects.model import Model, c_files, load
+from fastgen.objects.points import Found, Labels
+
+if TYPE_CHECKING:
+    from fastgen.objects.synthetic import simulate
+    from fastgen.objects.training import train
+
+__all__ = [
+    "GRAMMAR",
+    "HAAR_ONLY",
+    "MEASURES",
+    "Draw",
+    "Found",
+    "Grammar",
+    "Labels",
+    "Model",
+    "Score",
+    "c_files",
+    "load",
+    "read_found",
+    "read_labels",
+    "score",
+    "simulate",
+    "train",
+]
+
+_HEAVY = {"simulate": "synthetic", "train": "training"}  # detecting needs neither SciPy nor joblib
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HEAVY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HEAVY[name]}"), name)

@@ -1,0 +1,141 @@
+"""Hand images and plans to C, which checks nothing."""
+
+import os
+import threading
+from typing import Any
+
+import numpy as np
+
+from fastgen.codegen.targets import Target
+from fastgen.files import PathLike
+from fastgen.images.files import read_image, to_grey
+from fastgen.native.cpu import choose_target
+from fastgen.native.library import Library, load_template
+from fastgen.objects import plan, steps
+from fastgen.objects.locators import METHODS, Locator
+from fastgen.objects.points import Found, strongest_first
+
+BINS = 32  # the thresholds that a tree may choose from lie between this many quantiles
+BLOCK = 64  # columns of the training table that are searched together
+MAX_PIXELS = 1 << 30
+MAX_SIDE = 1 << 20
+
+Picture = np.ndarray | PathLike
+
+CONSTANTS = {
+    "DEPTH": plan.DEPTH,
+    "GUARD": plan.GUARD,
+    "KERNELS": plan.KERNEL_CODES,
+    "TILE": plan.TILE,
+    "UNIT": plan.UNIT,
+    "MAX_MARGIN": steps.MAX_MARGIN,
+    "MAX_RANK": steps.MAX_RANK,
+    "MAX_TAPS": steps.MAX_TAPS,
+    "METHODS": METHODS,
+}
+_thread = threading.local()
+
+
+def training_library(backend: str | None = None) -> Library:
+    targets: tuple[Target] = (choose_target(backend),)
+    return load_template(
+        "objects/training", prefix="training", targets=targets, BINS=BINS, BLOCK=BLOCK, **CONSTANTS
+    )
+
+
+def as_pixels(image: Picture, channels: int = 3) -> np.ndarray:
+    """A view as (rows, columns, 1 or 3) of uint8 or uint16, made grey if `channels` is 1."""
+    if isinstance(image, str | os.PathLike):
+        image = read_image(image, colour=True)
+    if not isinstance(image, np.ndarray):
+        raise TypeError(f"an image is a NumPy array or a path, not a {type(image).__name__}")
+    if image.dtype == bool:
+        image = image * np.uint8(255)
+    if image.dtype.kind != "u" or image.itemsize > 2:
+        raise TypeError(
+            f"an image holds uint8 or uint16, not {image.dtype}; "
+            "for values from 0 to 1, pass (image * 65535).astype('uint16')"
+        )
+    if image.ndim == 2:
+        image = image[..., None]
+    if image.ndim != 3 or not 1 <= image.shape[2] <= 4:
+        raise ValueError(f"an image is (rows, columns) or (rows, columns, 3), not {image.shape}")
+    if image.shape[0] * image.shape[1] > MAX_PIXELS or max(image.shape) > MAX_SIDE:
+        raise ValueError(f"an image has at most {MAX_PIXELS} pixels, and {MAX_SIDE} a side")
+    image = np.require(image[..., : 3 if image.shape[2] > 2 else 1], f"u{image.itemsize}", "A")
+    if image.shape[2] > channels:
+        grey = np.empty((*image.shape[:2], 1), image.dtype)
+        for top in range(0, len(image) if image.size else 0, 256):  # to_grey needs room to work
+            grey[top : top + 256, :, 0] = to_grey(image[top : top + 256])
+        return grey
+    return image
+
+
+def image_struct(library: Library, prefix: str, pixels: np.ndarray) -> Any:
+    """Describe the result of `as_pixels`, which must outlive the struct."""
+    height, width, channels = pixels.shape
+    down, across, deep = (stride // pixels.itemsize for stride in pixels.strides)
+    address = library.ffi.cast("void *", pixels.ctypes.data)
+    fields = (address, 8 * pixels.itemsize, width, height, down, across, deep * (channels > 1))
+    return library.ffi.new(f"{prefix}_image *", fields)
+
+
+def program_struct(library: Library, program: plan.Plan, intake: plan.Intake | None = None) -> Any:
+    tables = (
+        library.ffi.from_buffer("step[]", program.steps),
+        library.ffi.from_buffer("tap[]", program.taps),
+        library.pointer(program.leaves),
+    )
+    fields = (*tables, len(program.steps), program.margin, *(intake or program.intake))
+    return library.ffi.new("program *", fields)
+
+
+def workspace(size: int) -> np.ndarray:
+    """This thread's planes, aligned to cache lines. New pages would cost as much as a small image."""
+    memory: np.ndarray | None = getattr(_thread, "memory", None)
+    if memory is None or len(memory) < size + 32:
+        memory = _thread.memory = np.empty(size + 32, np.int16)
+    return memory[-memory.ctypes.data % 64 // 2 :][:size]
+
+
+def new_map(pixels: np.ndarray, cell: int) -> np.ndarray:
+    return np.empty([-(-side // cell) for side in pixels.shape[:2]], np.int16)
+
+
+def locate_buffers(confidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Scratch, and room for the most points that there can be. Untouched pages cost nothing."""
+    height, width = confidence.shape
+    most = (height + 1) // 2 * ((width + 1) // 2)
+    return np.empty(confidence.size, np.uint32), np.empty((most, 3), np.float32)
+
+
+def run_plan(program: plan.Plan, pixels: np.ndarray, backend: str | None = None) -> np.ndarray:
+    """The votes for each cell, without compiling the plan."""
+    library = training_library(backend)
+    confidence = new_map(pixels, program.intake.cell)
+    library.functions.training_rows(
+        program_struct(library, program),
+        image_struct(library, "training", pixels),
+        0,
+        len(confidence),
+        library.pointer(confidence),
+        library.pointer(workspace(program.workspace_size())),
+    )
+    return confidence
+
+
+def run_locator(how: Locator, confidence: np.ndarray, shape: tuple[int, ...], cell: int) -> Found:
+    """Every point in the map of an image of `shape`, without compiling the locator."""
+    library = training_library()
+    scratch, points = locate_buffers(confidence)
+    count = library.functions.training_locate(
+        library.ffi.new("locator *", how.fields()),
+        library.ffi.new("training_image *", {"height": shape[0], "width": shape[1]}),
+        cell,
+        library.pointer(confidence.copy()),
+        library.pointer(scratch),
+        -np.inf,
+        library.ffi.from_buffer("training_point[]", points),
+        len(points),
+    )
+    return strongest_first(points[:count].astype(float))

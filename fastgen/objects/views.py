@@ -1,0 +1,138 @@
+"""Random views of the labelled images. Every round of boosting gets new ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastgen.objects.native import image_struct, training_library
+from fastgen.objects.plan import Intake
+
+FAR = 65535  # in a map of distances: one object radius or more
+VIEW = 128  # cells a side
+UNALTERED = 0.3  # the share of views that show an image as it is
+SQUARE = 0.3  # the share of the others that turn by right angles, and so stay sharp
+ZOOM = 0.15  # the most that the logarithm of size changes
+GAIN = 0.25  # likewise of contrast
+LIFT = 0.06  # the most that black moves, as a share of the range
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A labelled image on the fine grid."""
+
+    pixels: NDArray[np.uint16]  # (rows, columns, channels)
+    xy: NDArray[np.float64]
+    distance: NDArray[np.uint16]  # (rows, columns, 1): to the nearest object
+
+
+class View(NamedTuple):
+    pixels: NDArray[np.uint16]  # with the margin
+    intake: Intake
+    distance: NDArray[np.float32]  # of each cell from the nearest object, in radii, up to 1
+    unaltered: NDArray[np.bool_]  # for each cell: neither turned, mirrored nor relit
+
+
+def cell_size(radius: float) -> int:
+    """Pixels a cell, such that an object's radius is about three cells."""
+    return 1 if radius < 4 else 2 * max(1, round(radius / 6))
+
+
+def make_scene(pixels: np.ndarray, xy: NDArray[np.float64], radius: float) -> Scene:
+    cell = cell_size(radius)
+    if cell == 1:
+        pixels = pixels.repeat(2, axis=0).repeat(2, axis=1)
+    box = (cell + 1) // 2
+    height, width = (side // box for side in pixels.shape[:2])
+    sums = np.zeros((height, width, pixels.shape[2]), np.uint32)
+    for down, across in np.ndindex(box, box):
+        sums += pixels[down : height * box : box, across : width * box : box]
+    fine = (sums * np.float32((257 if pixels.itemsize == 1 else 1) / box**2) + 0.5).astype(
+        np.uint16
+    )
+    xy = (xy + 0.5) * 2 / cell - 0.5
+    return Scene(fine, xy, _distances(height, width, xy, radius * 2 / cell))
+
+
+def _distances(height: int, width: int, xy: NDArray[np.float64], radius: float) -> np.ndarray:
+    distance = np.full((height, width), FAR, np.uint16)
+    for x, y in xy:
+        rows = slice(max(0, int(y - radius)), min(height, int(y + radius) + 2))
+        columns = slice(max(0, int(x - radius)), min(width, int(x + radius) + 2))
+        v, u = np.ogrid[rows, columns]
+        near = np.hypot(u - x, v - y) * (FAR / radius)
+        distance[rows, columns] = np.minimum(distance[rows, columns], near)
+    return distance[..., None]
+
+
+def find_levels(scenes: Sequence[Scene]) -> tuple[int, int]:
+    """Black and white: room for the samples that occur, so that dim 16-bit data is stretched."""
+    counts = sum(np.bincount(scene.pixels.ravel(), minlength=65536) for scene in scenes)
+    share = np.cumsum(counts) / np.sum(counts)
+    low, high = np.searchsorted(share, [1e-5, 1 - 1e-5]).tolist()
+    slack = max((high - low) // 2, 16)
+    return max(0, low - slack), min(65535, high + slack)
+
+
+class Viewer:
+    def __init__(self, scenes: Sequence[Scene]) -> None:
+        self.scenes = scenes
+        self.intake = Intake(
+            max(scene.pixels.shape[2] for scene in scenes), 2, *find_levels(scenes)
+        )
+        areas = np.array([scene.distance.size / 4 for scene in scenes])
+        self.cells = float(areas.sum())
+        self.size = int(np.clip(np.sqrt(areas.max()), 32, VIEW))
+        objects = np.array([len(scene.xy) for scene in scenes])
+        self._by_area, self._by_objects = areas / areas.sum(), objects / objects.sum()
+
+    def draw(self, rng: np.random.Generator, margin: int) -> View:
+        """Half of the views hold an object for sure, however rare objects are."""
+        on_object = rng.random() < 0.5
+        odds = self._by_objects if on_object else self._by_area
+        scene = self.scenes[rng.choice(len(odds), p=odds)]
+        extent = np.array(scene.pixels.shape[1::-1])
+        centre = rng.choice(scene.xy) + rng.uniform(-0.7, 0.7, 2) * self.size
+        centre = centre if on_object else rng.random(2) * extent
+        inset = np.minimum(self.size, extent / 2)
+        centre = np.round(np.clip(centre, inset, extent - inset) + rng.uniform(-2, 2, 2)) - 0.5
+
+        altered = rng.random() >= UNALTERED
+        matrix = _random_turn(rng) if altered else np.eye(2)
+        intake = _relight(self.intake, rng) if altered else self.intake
+        pixels = _warp(scene.pixels, intake.channels, matrix, centre, 2 * (self.size + 2 * margin))
+        distance = _warp(scene.distance, 1, 2 * matrix, centre, self.size)[..., 0] / np.float32(FAR)
+        along = centre[:, None] + 2 * np.arange(self.size) - (self.size - 1)
+        across, down = (along >= 0) & (along < extent[:, None]) & (not altered)
+        return View(pixels, intake, distance, np.outer(down, across))
+
+
+def _random_turn(rng: np.random.Generator) -> NDArray[np.float64]:
+    angle = rng.uniform(0, 2 * np.pi)
+    zoom = np.exp(rng.uniform(-1, 1) * ZOOM)
+    if rng.random() < SQUARE:
+        angle, zoom = rng.integers(4) * np.pi / 2, 1
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([[cos, -sin], [sin, cos]]) * [zoom, zoom * rng.choice([-1, 1])]
+
+
+def _relight(intake: Intake, rng: np.random.Generator) -> Intake:
+    span = intake.white - intake.black
+    black = intake.black + round(span * rng.uniform(-1, 1) * LIFT)
+    white = black + round(span * np.exp(rng.uniform(-1, 1) * GAIN))
+    return intake._replace(black=black, white=white)
+
+
+def _warp(
+    pixels: np.ndarray, channels: int, matrix: np.ndarray, centre: np.ndarray, size: int
+) -> NDArray[np.uint16]:
+    library = training_library()
+    affine = np.column_stack([matrix, centre - matrix.sum(axis=1) * (size - 1) / 2])
+    out = np.empty((size, size, channels), np.uint16)
+    image = image_struct(library, "training", pixels)
+    library.functions.warp(
+        image, channels, library.pointer(affine), library.pointer(out), size, size
+    )
+    return out
