@@ -43,9 +43,9 @@ def report_training(model: Model, held_out: Sequence[Example], folder: Path) -> 
         report.figure(_picture(model, example, points.at_least(model.cutoff)), caption, True)
 
     report.heading("Boosting")
-    figure, axes = new_plot("round", "loss a cell")
-    axes.semilogy(range(1, len(record["losses"]) + 1), record["losses"])
-    report.figure(figure, "The loss on each round's new views, before it learns from them.")
+    figure, axes = new_plot("rounds done", "loss a cell")
+    axes.plot(range(1, len(record["losses"])), record["losses"][1:])
+    report.figure(figure, "The loss on new views of the images that were boosted on.")
     report.table(["feature, most useful first"], ([text] for text in model.features.values()))
     report.write(folder, {**record, "scores": figures, "features": list(model.features.values())})
 

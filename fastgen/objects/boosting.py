@@ -93,7 +93,7 @@ class Booster:
         count = min(KEPT_COLUMNS, 32 * known)
         count += -(1 + total + len(fresh) + count) % BLOCK
         shifted = np.append(fresh, self.rng.choice(known, count, p=shares / shares.sum()))
-        reach = OFFSET * max(self.radius, 2)
+        reach = OFFSET * self.radius
         offsets = np.rint(self.rng.normal(0, reach * SCATTER, (len(shifted), 2))).clip(
             -reach, reach
         )

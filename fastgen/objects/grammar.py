@@ -41,7 +41,7 @@ class Grammar:
             feature = Draw(self, rng, radius, channels, known)("feature")
             if feature.fine:
                 raise ValueError(f'a rule for "feature" must give cells: use pool({feature})')
-            if feature.reach <= MAX_REACH * max(radius, 2) and len(feature.text) <= MAX_TEXT:
+            if feature.reach <= MAX_REACH * radius and len(feature.text) <= MAX_TEXT:
                 return feature
         raise ValueError(f"the grammar's features look further than {MAX_REACH} radii")
 
@@ -119,7 +119,7 @@ def _morphology(draw: Draw, x: Feature, shape: op.Ellipse) -> Feature:
 
 
 def _gabor(draw: Draw, x: Feature, sigma: float) -> Callable[[float], Feature]:
-    period = draw.between(2.5 * sigma, 5 * sigma)
+    period = max(2.5, draw.between(2.5 * sigma, 5 * sigma))
     return draw.pick(
         [
             lambda angle: op.gabor(x, sigma, period, angle),

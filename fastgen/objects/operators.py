@@ -67,6 +67,8 @@ def pool(x: Feature) -> Feature:
 def weighted_sum(text: str, terms: Iterable[tuple[Feature, int, int, float]]) -> Feature:
     """Add up (feature, dx, dy, weight). Only the total saturates, never a part of it."""
     terms = [term for term in terms if abs(term[3]) > 1e-6]
+    if not terms:
+        raise ValueError(f"every weight of {text} is zero")
     doublings = max(0, math.ceil(math.log2(sum(abs(term[3]) for term in terms)) - 1e-6))
     taps = (Tap(x, dx, dy, _fraction(weight / 2**doublings)) for x, dx, dy, weight in terms)
     return Feature(text, "SUM", tuple(taps), doublings)
@@ -181,7 +183,7 @@ def arctan(x: Feature, steepness: float) -> Feature:
 
 
 def absolute(x: Feature) -> Feature:
-    return named(f"abs({x})", maximum([x, weighted_sum("", [(x, 0, 0, -1)])]))
+    return Feature(f"abs({x})", "ABS", (Tap(x),))
 
 
 def hypot(a: Feature, b: Feature) -> Feature:

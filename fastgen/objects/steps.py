@@ -19,6 +19,7 @@ KERNELS = {
     "MIN": 0,
     "MAX": 0,
     "RANK": MAX_RANK,
+    "ABS": 0,
     "PRODUCT": 0,
     "HYPOT": 0,
     "QUOTIENT": 0,

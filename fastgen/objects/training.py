@@ -14,7 +14,7 @@ from fastgen.objects.measures import Score, score
 from fastgen.objects.model import Model
 from fastgen.objects.plan import Plan, make_plan
 from fastgen.objects.points import check_radius
-from fastgen.objects.views import Scene, Viewer, cell_size, make_scene
+from fastgen.objects.views import Scene, Viewer, cell_size, make_scene, radius_in_cells
 
 ROUNDS = 24
 MAX_ROUNDS = 500
@@ -49,7 +49,7 @@ def train(
     for example in held:
         example.pixels()  # likewise a bad file or label
     cell = cell_size(radius)
-    booster = Booster(Viewer(_scenes(learning, radius)), radius / cell, grammar, seed)
+    booster = Booster(Viewer(_scenes(learning, radius)), radius_in_cells(radius), grammar, seed)
 
     # Threads share the images and the tables, and the kernels release the GIL.
     with Parallel(jobs or -1, require="sharedmem") as parallel:

@@ -11,6 +11,7 @@ from fastgen.objects.native import image_struct, training_library
 from fastgen.objects.plan import Intake
 
 FAR = 65535  # in a map of distances: one object radius or more
+SMALL = 4
 VIEW = 128  # cells a side
 UNALTERED = 0.3  # the share of views that show an image as it is
 SQUARE = 0.3  # the share of the others that turn by right angles, and so stay sharp
@@ -37,7 +38,12 @@ class View(NamedTuple):
 
 def cell_size(radius: float) -> int:
     """Pixels a cell, such that an object's radius is about three cells."""
-    return 1 if radius < 4 else 2 * max(1, round(radius / 6))
+    return 1 if radius < SMALL else 2 * max(1, round(radius / 6))
+
+
+def radius_in_cells(radius: float) -> float:
+    """Smaller objects are treated as this large, so that each still covers some cells."""
+    return max(radius / cell_size(radius), 2)
 
 
 def make_scene(pixels: np.ndarray, xy: NDArray[np.float64], radius: float) -> Scene:
@@ -53,7 +59,7 @@ def make_scene(pixels: np.ndarray, xy: NDArray[np.float64], radius: float) -> Sc
         np.uint16
     )
     xy = (xy + 0.5) * 2 / cell - 0.5
-    return Scene(fine, xy, _distances(height, width, xy, radius * 2 / cell))
+    return Scene(fine, xy, _distances(height, width, xy, 2 * radius_in_cells(radius)))
 
 
 def _distances(height: int, width: int, xy: NDArray[np.float64], radius: float) -> np.ndarray:

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score
+
+from fastgen.objects import Found, score
+from fastgen.objects.measures import MEASURES
+
+
+def found(*rows):
+    rows = np.array(rows, float).reshape(-1, 3)
+    return Found(rows[:, :2], rows[:, 2])
+
+
+def test_the_measures_differ_on_doubles_and_near_misses():
+    detections = found((10, 10, 9), (12, 10, 8), (60, 10, 7), (200, 200, 6))
+    results = {m: score([detections], [[(10, 10), (50, 10)]], 4, m) for m in MEASURES}
+    assert results["identification"].precision.tolist() == [1, 1 / 2, 1 / 3]
+    assert results["tracking"].precision.tolist() == [1, 1 / 2, 1 / 3, 1 / 4]
+    assert results["counting"].recall.tolist() == [0.5, 0.5, 1, 1]
+    assert results["counting"].average_precision == pytest.approx(0.5 + 0.5 * 2 / 3)
+    assert score([detections], [[(50, 10)]], 4, "counting", window=9).average_precision == 0
+
+
+def test_identification_uses_a_box_where_there_is_one():
+    boxes = [[(50, 50, 40, 4)]]
+    assert score([found((69, 51, 1))], boxes, 5, "identification").average_precision == 1
+    assert score([found((50, 54, 1))], boxes, 5, "identification").average_precision == 0
+    assert score([found((50, 54, 1))], boxes, 5, "tracking").average_precision == 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_tracking_equals_a_slow_matcher_and_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    labels = [rng.uniform(0, 60, (count, 2)) for count in (0, 30, 12)]
+    detections = [Found(rng.uniform(0, 60, (50, 2)), rng.integers(0, 20, 50) / 4) for _ in labels]
+    hits, scores = [], []
+    for each, points in zip(detections, labels, strict=True):
+        free = list(points)
+        for index in np.argsort(-each.score, kind="stable"):
+            distances = [np.linalg.norm(each.xy[index] - point) for point in free]
+            hits.append(min(distances, default=99) <= 5)
+            scores.append(each.score[index])
+            if hits[-1]:
+                free.pop(np.argmin(distances))
+    expected = average_precision_score(hits, scores) * sum(hits) / 42
+    assert score(detections, labels, 5).average_precision == pytest.approx(expected)
+
+
+def test_the_cutoff_suits_the_measure():
+    detections = [found((0, 0, 9), (90, 0, 7), (90, 50, 5), (90, 90, 3))]
+    labels = [[(0, 0), (0, 50), (0, 90)]]
+    assert score(detections, labels, 2, "tracking").best_cutoff(0) == 8
+    assert score(detections, labels, 2, "counting").best_cutoff(0) == 4
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_nothing_found_or_nothing_labelled(measure):
+    assert score([found()], [[(1, 1)]], 3, measure).summary()["f1"] == 0
+    assert score([found((1, 1, 1))], [[]], 3, measure).summary()["found"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([], [], 0), "radius"),
+        (([], [], 3, "count"), "no measure"),
+        (([], [], 3, "counting", -1), "window"),
+        (([found()], [], 3), "1 images"),
+        (([found()], [[1, 2, 3]], 3), "rows of finite x, y"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        score(*arguments)

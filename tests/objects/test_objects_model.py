@@ -1,0 +1,181 @@
+import json
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from objects_support import SAVED, run_steps, saved_model
+from skimage.measure import block_reduce
+
+from fastgen import objects
+from fastgen.native.compiler import find_compiler
+from fastgen.native.cpu import available_backends
+from fastgen.objects import native
+from fastgen.objects import operators as op
+from fastgen.objects.plan import DEPTH, NODES, TILE, UNIT, Intake
+from fastgen.objects.steps import Listing
+
+(IMAGE,), (POINTS,) = objects.simulate("colonies", 1, radius=6, seed=9)
+
+
+def same(first, second):
+    return np.array_equal(first.xy, second.xy) and np.array_equal(first.score, second.score)
+
+
+def test_the_saved_model_finds_objects_and_saves_unchanged(tmp_path):
+    assert objects.score([saved_model().detect(IMAGE)], [POINTS], 6).summary()["f1"] > 0.85
+    saved_model().save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_bytes() == SAVED.read_bytes()
+
+
+def test_votes_are_those_of_walking_the_trees():
+    model, pad = saved_model(), 32
+    padded = np.pad(IMAGE, ((2 * pad,) * 2, (2 * pad,) * 2, (0, 0)), "symmetric")
+    values = np.zeros((len(model.steps), *native.new_map(padded, 2).shape), int)
+    for step in model.features:
+        values[step] = run_steps(model.steps, step, padded, model.intake)
+    y, x = np.indices(native.new_map(IMAGE, 2).shape) + pad
+    votes = model.forest.bias
+    for nodes, leaves in zip(model.forest.nodes, model.forest.leaves.astype(int), strict=True):
+        place = np.zeros_like(y)
+        for _ in range(DEPTH):
+            step, dx, dy, threshold = np.moveaxis(nodes[place], 2, 0)
+            place = 2 * place + 1 + (values[step, y + dy, x + dx] > threshold)
+        votes = votes + leaves[place - NODES]
+    np.testing.assert_array_equal(model.confidence(IMAGE) * UNIT, votes)
+    for backend in available_backends():
+        np.testing.assert_array_equal(native.run_plan(model.plan, IMAGE, backend), votes)
+
+
+@pytest.mark.parametrize("cell", [1, 2, 6])
+def test_cells_are_means_of_pixels(cell):
+    listing = Listing()
+    number = listing.add(op.pool(op.channel(1, "green")))
+    cells = run_steps(listing.steps, number, IMAGE, Intake(3, cell, 257 * 2, 257 * 255))
+    expected = (block_reduce(IMAGE[..., 1], cell, np.mean) - 2) / 253
+    np.testing.assert_allclose(cells / 32767, expected, atol=2e-4)
+
+
+def test_tiles_and_threads_leave_no_seams():
+    repeated = np.tile(IMAGE, (4, 5, 1))
+    confidence = saved_model().confidence(repeated)
+    assert confidence.shape[0] > 2 * TILE[1] and confidence.shape[1] > 2 * TILE[0]
+    period, inner = len(IMAGE) // 2, confidence[32:-32, 32:-32]
+    np.testing.assert_array_equal(inner[period:], inner[:-period])
+    np.testing.assert_array_equal(inner[:, period:], inner[:, :-period])
+    np.testing.assert_array_equal(saved_model().confidence(repeated, threads=3), confidence)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda a: a[5:90, 7:],
+        lambda a: a[::-1, ::-2],
+        lambda a: a.swapaxes(0, 1),
+        lambda a: a[..., 1],
+    ],
+)
+def test_a_view_equals_its_copy(view):
+    pixels = view(IMAGE)
+    pixels.flags.writeable = False
+    assert same(saved_model().detect(pixels, -np.inf), saved_model().detect(pixels.copy(), -np.inf))
+
+
+def test_depth_byte_order_and_alpha_change_nothing():
+    expected = saved_model().detect(IMAGE)
+    deep = IMAGE.astype(np.uint16) * 257
+    for image in (deep, deep.astype(">u2"), np.dstack([IMAGE, IMAGE[..., :1]])):
+        assert same(saved_model().detect(image), expected)
+
+
+@pytest.mark.parametrize("image", [np.zeros((9, 9)), np.zeros((9, 9, 7), np.uint8), [[1]]])
+def test_other_images_get_a_message(image):
+    with pytest.raises((TypeError, ValueError), match="an image"):
+        saved_model().detect(image)
+
+
+def test_tiny_images():
+    for height, width in np.ndindex(4, 5):
+        found = saved_model().detect(IMAGE[:height, :width], -np.inf)
+        assert found.xy.shape == (len(found), 2)
+        assert ((found.xy >= 0) & (found.xy < (width, height))).all()
+
+
+def test_a_used_model_pickles_and_serves_many_threads():
+    expected = saved_model().detect(IMAGE)
+    assert same(pickle.loads(pickle.dumps(saved_model())).detect(IMAGE), expected)
+    with ThreadPoolExecutor(4) as pool:
+        assert all(same(found, expected) for found in pool.map(saved_model().detect, [IMAGE] * 8))
+
+
+def test_detecting_imports_nothing_heavy():
+    saved_model().detect(IMAGE)
+    script = (
+        "import sys, numpy; from fastgen import objects;"
+        "objects.load(sys.argv[1]).detect(numpy.zeros((9, 9), 'uint8'));"
+        "print({'scipy', 'sklearn', 'skimage', 'matplotlib', 'joblib'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, SAVED], text=True) == "set()\n"
+
+
+def test_the_c_stands_alone(tmp_path):
+    for name, text in objects.c_files(saved_model(), "colonies").items():
+        (tmp_path / name).write_text(text)
+    flags = [
+        "-std=c99",
+        "-O1",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-I",
+        tmp_path,
+        "-o",
+        tmp_path / "find",
+    ]
+    sources = [SAVED.parents[1] / "objects" / "find.c", tmp_path / "colonies.c"]
+    subprocess.run([*find_compiler().command, *flags, *sources], check=True)
+    for height, width in [(216, 216), (1, 1), (33, 130)]:
+        image = IMAGE[:height, :width]
+        command = [tmp_path / "find", str(width), str(height)]
+        count, *rows = subprocess.check_output(command, input=image.tobytes()).splitlines()
+        found = saved_model().detect(image)
+        assert (int(count), len(rows)) == (len(found), min(len(found), 10))
+        expected = np.column_stack([found.xy, found.score])
+        for row in rows:
+            assert np.abs(expected - np.array(row.split(), float)).max(axis=1).min() < 1e-4
+
+
+def test_no_text_from_a_model_reaches_the_c(tmp_path):
+    document = json.loads(SAVED.read_text())
+    document["features"][0]["text"] = document["training"]["seed"] = "*/ evil(); /*"
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    assert objects.c_files(objects.load(tmp_path / "model.json")) == objects.c_files(saved_model())
+    with pytest.raises(ValueError, match="cannot prefix"):
+        objects.c_files(saved_model(), "9-x")
+
+
+def test_a_damaged_model_is_refused_or_runs_safely(tmp_path):
+    rng = np.random.default_rng(0)
+    values = [None, "x", [], {}, -1, 0, 1, 40, 32767, -32768, 10**30, 1.5, float("nan"), True]
+    refused = 0
+    for _ in range(150):
+        document = holder = json.loads(SAVED.read_text())
+        key = rng.choice(["steps", "steps", "nodes", *document])
+        while isinstance(holder[key], dict | list) and holder[key] and rng.random() < 0.95:
+            holder = holder[key]
+            key = list(holder if isinstance(holder, dict) else range(len(holder)))[
+                rng.integers(len(holder))
+            ]
+        holder[key] = values[rng.integers(len(values))]
+        (tmp_path / "model.json").write_text(json.dumps(document))
+        try:
+            model = objects.load(tmp_path / "model.json")
+        except ValueError as error:
+            assert "model.json" in str(error)
+            refused += 1
+        else:
+            votes = native.run_plan(model.plan, IMAGE[:40, :40])
+            native.run_locator(model.locator, votes, (40, 40), model.intake.cell)
+    assert 75 < refused < 150
