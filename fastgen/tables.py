@@ -20,10 +20,7 @@ DELIMITERS = ",;\t| "
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]|[\W_]")
 _GROUPING = str.maketrans("\N{MINUS SIGN}", "-", "' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_NUMBER = {
-    mark: re.compile(rf"[+-]?(\d*|\d{{1,3}}([{other}]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?")
-    for mark, other in (".,", ",.")
-}
+_IN_THOUSANDS = re.compile(r"[+-]?\d{1,3}(_\d{3})+(\.\d*)?")
 
 
 @dataclass(frozen=True)
@@ -112,25 +109,27 @@ def read_table(
             for layout in layouts:
                 if found.keys() >= set(layout):
                     wanted = {name: found[name] for name in (*layout, *optional) if name in found}
-                    return _read_body(path, text, delimiter, line, plain, wanted)
-    choices = " or ".join(",".join(layout) for layout in layouts)
+                    return _read_body(path, text, delimiter, line, header, wanted)
+    choices = " or ".join(",".join(layout) for layout in reversed(layouts))
     raise ValueError(f"{path} has no header row that names the columns {choices}")
 
 
 def _read_body(
     path: Path, text: str, delimiter: str, start: int, header: list[str], wanted: dict[str, str]
 ) -> Table:
+    plain = [_plain(cell) for cell in header]
     for name, spelling in wanted.items():
-        if header.count(spelling) > 1:
+        if plain.count(spelling) > 1:
             raise ValueError(f"{path}, row {start}: two columns are named {name}; rename one")
-    places = {name: header.index(spelling) for name, spelling in wanted.items()}
+    places = {name: plain.index(spelling) for name, spelling in wanted.items()}
     table = Table(path, delimiter, [], {name: [] for name in wanted})
     for line, cells in _rows(path, text, delimiter):
         comment = cells[0] == "#" or (cells[0].startswith("#") and not any(cells[1:]))
-        if line <= start or comment:
+        # Files that were joined end to end repeat their header.
+        if line <= start or comment or all(map(str.__eq__, cells, header)):
             continue
         # An unclosed quote would otherwise swallow the rows after it.
-        if any(cell.count(delimiter) >= len(header) - 1 and "\n" in cell for cell in cells):
+        if "\n" in cells[-1] and cells[-1].count(delimiter) >= len(header) - 1:
             raise ValueError(f"{path}, row {line}: a quote above this row is never closed")
         if any(cells[len(header) :]):
             raise ValueError(
@@ -138,11 +137,9 @@ def _read_body(
                 f"put quotes around values that hold {delimiter!r}"
             )
         cells += [""] * (len(header) - len(cells))
-        # Files that were joined end to end repeat their header.
-        if any(_plain(cells[place]) != header[place] for place in places.values()):
-            table.lines.append(line)
-            for name, place in places.items():
-                table.columns[name].append(cells[place])
+        table.lines.append(line)
+        for name, place in places.items():
+            table.columns[name].append(cells[place])
     return table
 
 
@@ -173,9 +170,8 @@ def _plain(header: str) -> str:
 
 def _number(cell: str, mark: str) -> float:
     """NaN where the cell is no number."""
-    if not _NUMBER[mark].fullmatch(cell):
-        return math.nan
+    cell = cell.replace("," if mark == "." else ".", "_").replace(",", ".")
     try:
-        return float(cell.replace("," if mark == "." else ".", "").replace(",", "."))
+        return float(cell) if "_" not in cell or _IN_THOUSANDS.fullmatch(cell) else math.nan
     except ValueError:
         return math.nan

@@ -1,7 +1,6 @@
 """`fastgen objects`: train a model on labelled points, find objects with it, and score them."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -112,6 +111,10 @@ def detect(
     jobs: int | None,
 ) -> None:
     """Find objects in IMAGES (files or folders)."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    import numpy as np
+
     from fastgen.cli.overlay import overlay, save_picture
     from fastgen.images.files import image_files, read_image
     from fastgen.objects import load
@@ -121,24 +124,29 @@ def detect(
     files = list(dict.fromkeys(image_files(images)))
     if not files:
         raise ValueError(f"there are no images in {', '.join(map(str, images))}")
-    counts = []
+    jobs = jobs or os.cpu_count() or 1
+    workers = min(jobs, len(files))
+    model.detect(np.zeros((0, 0), np.uint8))  # compile once, not in every thread
 
-    def rows() -> Iterator[list[str]]:
-        for name, path in zip(image_names(files), files, strict=True):
-            image = read_image(path, colour=True)
-            found = model.detect(
-                image, -float("inf") if every else None, jobs or os.cpu_count() or 1
-            )
-            counts.append(len(found))
-            if plot:
-                picture = overlay(image, found.at_least(model.cutoff).xy, model.radius)
-                save_picture(picture, plot / f"{name.replace('/', '_')}.found.png")
-            for (x, y), value in zip(found.xy.tolist(), found.score.tolist(), strict=True):
-                yield [csv_text(name), f"{x:.2f}", f"{y:.2f}", f"{value:.4f}"]
+    def search(name: str, path: Path) -> list[list[str]]:
+        image = read_image(path, colour=True)
+        try:
+            found = model.detect(image, -np.inf if every else None, threads=jobs // workers)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+        if plot:
+            picture = overlay(image, found.at_least(model.cutoff).xy, model.radius)
+            save_picture(picture, plot / f"{name.replace('/', '_')}.found.png")
+        rows = zip(found.xy.tolist(), found.score.tolist(), strict=True)
+        return [[csv_text(name), f"{x:.2f}", f"{y:.2f}", f"{value:.4f}"] for (x, y), value in rows]
 
+    rows = []
+    with ThreadPoolExecutor(workers) as pool, progress_bar("Searching", len(files)) as update:
+        for done, more in enumerate(pool.map(search, image_names(files), files), 1):
+            rows += more
+            update(done, f"{len(rows)} found")
     with csv_output(out) as stream:
-        write_csv(stream, ["image", "x", "y", "score"], rows())
-    click.echo(f"Found {sum(counts)} objects in {len(files)} images", err=True)
+        write_csv(stream, ["image", "x", "y", "score"], rows)
 
 
 @objects.command()
@@ -166,7 +174,8 @@ def score(
 
     names = [path.as_posix() for path in image_files(images)] if images else None
     pairs = labels.pair_up(labels.read_found(found), labels.read_labels(points), names)
-    detections, truths = ([pair[side] for pair in pairs.values()] for side in (0, 1))
+    detections = [spots for spots, _ in pairs.values()]
+    truths = [truth for _, truth in pairs.values()]
     scores = [
         measures.score(detections, truths, radius, name, window)
         for name in measure or measures.MEASURES

@@ -27,8 +27,9 @@ def report_training(model: Model, held_out: Sequence[Example], folder: Path) -> 
 
     report = Report("Object model")
     report.text(
-        f"{len(model.forest.leaves)} trees on {len(model.features)} features, for objects of radius "
-        f"{model.radius:g} px, boosted on {record['objects']} objects in {record['images']} images. "
+        f"{len(model.forest.leaves)} trees on {len(model.features)} features, "
+        f"boosted on {record['objects']} objects of radius {model.radius:g} px "
+        f"in {record['images']} images. "
         f"Tuned for {model.measure}: {model.locator}, with a cut-off of {model.cutoff:.2f}."
     )
     report.heading("Held-out images")

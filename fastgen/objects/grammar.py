@@ -66,7 +66,7 @@ class Draw:
         return rule(replace(self, depth=self.depth + 1))
 
     def pick(self, options: Sequence[T]) -> T:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
     def between(self, low: float, high: float) -> float:
         """Log-uniform, to the two digits that a feature prints."""
@@ -81,7 +81,7 @@ class Draw:
 
     def ellipse(self, low: float = 0.35, high: float = 1.3) -> op.Ellipse:
         along = max(1.5, self.size(low, high))
-        return op.Ellipse(along, max(0.6, self.between(along / 5, along * 1.0)), self.angle())
+        return op.Ellipse(along, max(0.6, self.between(along / 5, along)), self.angle())
 
 
 def _grey(draw: Draw) -> Feature:

@@ -128,7 +128,7 @@ class ImageIndex:
 
 def _parts(name: str) -> list[str]:
     """The suffix, the stem, and then the folders from the inside out."""
-    path = PurePosixPath(unicodedata.normalize("NFC", name).casefold().replace("\\", "/"))
+    path = PurePosixPath(unicodedata.normalize("NFKC", name).casefold().replace("\\", "/"))
     suffix = path.suffix if path.suffix in SUFFIXES else ""
     return [suffix, path.name.removesuffix(suffix), *reversed(path.parts[:-1])]
 

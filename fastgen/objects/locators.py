@@ -1,4 +1,4 @@
-"""Settings for the ways from a confidence map to points, which templates/objects/locate.c.j2 runs."""
+"""Settings for the ways from a confidence map to points, in templates/objects/locate.c.j2."""
 
 from collections.abc import Iterator
 from itertools import product

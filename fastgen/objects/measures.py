@@ -127,7 +127,7 @@ def _pairs(found: Found, labels: Labels, reach: float, boxes: bool) -> NDArray[n
     from scipy.spatial import KDTree  # detecting must start without SciPy
 
     half = labels.size / 2 * boxes
-    boxed = half.any(axis=1)
+    boxed = half.sum(axis=1) > 0
     reaches = np.where(boxed, np.hypot(*half.T) + 1e-6, reach)
     near = KDTree(found.xy).query_ball_point(labels.xy, reaches)
     label = np.repeat(np.arange(len(labels)), [len(detections) for detections in near])
@@ -135,4 +135,5 @@ def _pairs(found: Found, labels: Labels, reach: float, boxes: bool) -> NDArray[n
     apart = np.abs(found.xy[detection] - labels.xy[label])
     order = np.lexsort((np.hypot(*apart.T), detection, -found.score[detection]))
     inside = ~boxed[label] | (apart <= half[label]).all(axis=1)
-    return np.column_stack([detection, label])[order[inside[order]]]
+    kept = order[inside[order]]
+    return np.column_stack([detection[kept], label[kept]])

@@ -64,7 +64,7 @@ class Model:
         """The log odds of an object's centre, for each square of `intake.cell` pixels."""
         library = _compile(self, choose_target(backend))
         pixels = native.as_pixels(image, self.intake.channels)
-        return self._votes(library, pixels, threads) / np.float32(UNIT)
+        return self._votes(library, pixels, threads).astype(np.float32) / UNIT
 
     def save(self, path: PathLike) -> None:
         write_document(path, model_file.KIND, model_file.VERSION, model_file.encode(vars(self)))
@@ -76,6 +76,7 @@ class Model:
     def _votes(self, library: Library, pixels: np.ndarray, threads: int) -> np.ndarray:
         if threads < 1:
             raise ValueError(f"threads must be 1 or more, not {threads}")
+        _check_levels(pixels, self.intake, self.training.get("bits") == 8)
         votes = native.new_map(pixels, self.intake.cell)
         image = native.image_struct(library, "model", pixels)
         size = library.functions.model_planes_size(image.width, image.height) // 2
@@ -111,6 +112,27 @@ def c_files(
     context: dict[str, Any] = {"plan": model.plan, "locator": model.locator, "cutoff": model.cutoff}
     context |= {"prefix": check_prefix(prefix), "targets": targets, **native.CONSTANTS}
     return {f"{prefix}.{end}": render(f"objects/model.{end}.j2", **context) for end in "ch"}
+
+
+def _check_levels(pixels: np.ndarray, intake: Intake, from_bytes: bool) -> None:
+    """Refuse an image from another camera's range, in which the model would quietly see nothing."""
+    sample = pixels[:: len(pixels) // 32 + 1, :: pixels.shape[1] // 32 + 1]
+    if not sample.size or sample.min() == sample.max():
+        return
+    if from_bytes and pixels.itemsize == 2 and sample.max() < 4096:
+        raise ValueError(
+            "the model learned from 8-bit images and this one holds 12 bits or fewer of 16; "
+            "scale it to 0..255 or 0..65535"
+        )
+    unit, span = 257 if pixels.itemsize == 1 else 1, intake.white - intake.black
+    low, high = int(sample.min()), int(sample.max())
+    above, below = low * unit > intake.white, high * unit < intake.black
+    too_coarse = unit > 1 and span < 32768
+    if not from_bytes and (above or below or too_coarse):
+        raise ValueError(
+            f"the image's values, about {low} to {high}, do not fit the {intake.black} to "
+            f"{intake.white} that the model learned from; train on images like this one"
+        )
 
 
 @lru_cache(maxsize=16)

@@ -91,7 +91,7 @@ def program_struct(library: Library, program: plan.Plan, intake: plan.Intake | N
 
 
 def workspace(size: int) -> np.ndarray:
-    """This thread's planes, aligned to cache lines. New pages would cost as much as a small image."""
+    """This thread's planes, aligned to cache lines. They are kept, as new pages are slow."""
     memory: np.ndarray | None = getattr(_thread, "memory", None)
     if memory is None or len(memory) < size + 32:
         memory = _thread.memory = np.empty(size + 32, np.int16)

@@ -75,7 +75,7 @@ def weighted_sum(text: str, terms: Iterable[tuple[Feature, int, int, float]]) ->
 
 
 def correlate(text: str, x: Feature, weights: ArrayLike) -> Feature:
-    """Any linear filter, centred on weights[rows // 2, columns // 2]; separated if that is less work."""
+    """Any linear filter, centred on weights[rows // 2, columns // 2]. Low rank makes it faster."""
     mask = np.atleast_2d(np.asarray(weights, float))
     top, left = mask.shape[0] // 2, mask.shape[1] // 2
     columns, strengths, rows = np.linalg.svd(mask)
@@ -117,14 +117,15 @@ def gabor_energy(x: Feature, sigma: float, period: float, angle: float) -> Featu
 
 def laws(x: Feature, mask: str) -> Feature:
     """One of Laws' 5 x 5 texture masks, such as "LE": level down the image and edge across it."""
-    return _contrast(f"laws({x}, {mask})", x, np.outer(LAWS[mask[0]], LAWS[mask[1]]))
+    down, across = (np.array(LAWS[letter], float) for letter in mask)
+    return _contrast(f"laws({x}, {mask})", x, np.outer(down, across))
 
 
 def haar(x: Feature, layout: str, width: int, height: int, upright: bool = False) -> Feature:
     """Boxes of width x height in one of the HAAR layouts, which `upright` transposes."""
-    signs = np.array(HAAR[layout])
+    signs, box = np.array(HAAR[layout]), np.ones((height, width))
     text = f"haar({x}, {'upright ' * upright}{layout}, {width}x{height})"
-    return _contrast(text, x, np.kron(signs.T if upright else signs, np.ones((height, width))))
+    return _contrast(text, x, np.kron(signs.T if upright else signs, box).astype(float))
 
 
 def slope(x: Feature, angle: float) -> Feature:

@@ -35,7 +35,7 @@ class Samples(NamedTuple):
 def favour(
     importance: Floats, count: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.intp], Floats]:
-    """Priority sampling: the important for sure, the rest by lot, with weights that undo the bias."""
+    """Priority sampling: the important for sure, others by lot, and weights that undo the bias."""
     if count >= len(importance):
         return np.arange(len(importance)), np.ones_like(importance)
     importance = importance + np.float32(1e-9)
@@ -92,4 +92,5 @@ def find_edges(values: NDArray[np.int16]) -> NDArray[np.int16]:
 
 def quantise(values: NDArray[np.int16], edges: NDArray[np.int16], out: NDArray[np.uint8]) -> None:
     library = native.training_library()
-    library.functions.quantise(*map(library.pointer, (values, edges, out)), *values.shape)
+    pointer = library.pointer
+    library.functions.quantise(pointer(values), pointer(edges), pointer(out), *values.shape)

@@ -13,8 +13,12 @@ Field = NDArray[np.float64]
 Shape = Callable[[Field, Field], Field]  # opacity, at coordinates in object radii
 
 
+def _edge(depth: Field) -> Field:
+    return (6 * depth).clip(0, 1)
+
+
 def _disc(u: Field, v: Field) -> Field:
-    return np.clip(6 * (1 - np.hypot(u, v)), 0, 1)
+    return _edge(1 - np.hypot(u, v))
 
 
 def _ring(u: Field, v: Field) -> Field:
@@ -22,7 +26,7 @@ def _ring(u: Field, v: Field) -> Field:
 
 
 def _square(u: Field, v: Field) -> Field:
-    return np.clip(6 * (0.9 - np.maximum(abs(u), abs(v))), 0, 1)
+    return _edge(0.9 - np.maximum(abs(u), abs(v)))
 
 
 def _fibre(u: Field, v: Field) -> Field:
@@ -65,7 +69,7 @@ def _scene(kind: Kind, radius: float, rng: np.random.Generator) -> tuple[np.ndar
 
     def clouds(sigma: float) -> Field:
         noise: Field = gaussian_filter(rng.normal(size=(side, side)), sigma, mode="wrap")
-        return noise / noise.std()
+        return noise / float(noise.std())
 
     centres = np.empty((0, 2))
     for centre in rng.uniform(0, side - 1, (rng.integers(60, 160), 2)):

@@ -46,8 +46,7 @@ def train(
     radius = check_radius(_radius_of_boxes(examples) if radius is None else radius)
     score([], [], radius, measure, window)  # refuse a bad measure now, not after boosting
     learning, held = split_examples(examples, seed, hold_out)
-    for example in held:
-        example.pixels()  # likewise a bad file or label
+    bits = max(8 * example.pixels().itemsize for example in held)  # reading checks the labels too
     cell = cell_size(radius)
     booster = Booster(Viewer(_scenes(learning, radius)), radius_in_cells(radius), grammar, seed)
 
@@ -68,6 +67,7 @@ def train(
     record = {
         "seed": seed,
         "window": window,
+        "bits": bits,
         "images": len(learning),
         "objects": sum(len(example.labels) for example in learning),
         "losses": [round(loss, 6) for loss in losses],

@@ -58,6 +58,8 @@ def make_scene(pixels: np.ndarray, xy: NDArray[np.float64], radius: float) -> Sc
     fine = (sums * np.float32((257 if pixels.itemsize == 1 else 1) / box**2) + 0.5).astype(
         np.uint16
     )
+    if (fine == fine[..., :1]).all():  # grey, though saved as colour
+        fine = fine[..., :1].copy()
     xy = (xy + 0.5) * 2 / cell - 0.5
     return Scene(fine, xy, _distances(height, width, xy, 2 * radius_in_cells(radius)))
 
@@ -109,10 +111,12 @@ class Viewer:
         matrix = _random_turn(rng) if altered else np.eye(2)
         intake = _relight(self.intake, rng) if altered else self.intake
         pixels = _warp(scene.pixels, intake.channels, matrix, centre, 2 * (self.size + 2 * margin))
-        distance = _warp(scene.distance, 1, 2 * matrix, centre, self.size)[..., 0] / np.float32(FAR)
+        distance = _warp(scene.distance, 1, 2 * matrix, centre, self.size)[..., 0]
         along = centre[:, None] + 2 * np.arange(self.size) - (self.size - 1)
         across, down = (along >= 0) & (along < extent[:, None]) & (not altered)
-        return View(pixels, intake, distance, np.outer(down, across))
+        return View(
+            pixels, intake, np.divide(distance, FAR, dtype=np.float32), np.outer(down, across)
+        )
 
 
 def _random_turn(rng: np.random.Generator) -> NDArray[np.float64]:
@@ -120,8 +124,9 @@ def _random_turn(rng: np.random.Generator) -> NDArray[np.float64]:
     zoom = np.exp(rng.uniform(-1, 1) * ZOOM)
     if rng.random() < SQUARE:
         angle, zoom = rng.integers(4) * np.pi / 2, 1
-    cos, sin = np.cos(angle), np.sin(angle)
-    return np.array([[cos, -sin], [sin, cos]]) * [zoom, zoom * rng.choice([-1, 1])]
+    cos, sin = zoom * np.cos(angle), zoom * np.sin(angle)
+    flip = rng.choice([-1, 1])
+    return np.array([[cos, -sin * flip], [sin, cos * flip]])
 
 
 def _relight(intake: Intake, rng: np.random.Generator) -> Intake:

@@ -19,9 +19,11 @@ def write(tmp_path, text, name="points.csv"):
     "text",
     [
         "image,x,y\na.png,10.5,20\nÉté 2.JPG,3,4\n",
-        "\ufeffPlate counts;;;\r\n;;;\r\nImage;Who;X;Y\r\na.png;;10,5;20\r\n;;;\r\nÉté 2.JPG;me;3;4\r\n",
+        "\ufeffPlate counts;;;\r\n;;;\r\nImage;Who;X;Y\r\n"
+        "a.png;;10,5;20\r\n;;;\r\nÉté 2.JPG;me;3;4\r\n",
         "File name,Y,X\nC:\\lab\\A.PNG,20,10.5\nE\u0301te\u0301 2,4,3\nempty.png,,\n",
-        "filename,width,height,class,xmin,ymin,xmax,ymax\na.png,64,64,car,8,17,13,23\nÉté 2.jpg,64,64,car,2,3,4,5",
+        "filename,width,height,class,xmin,ymin,xmax,ymax\n"
+        "a.png,64,64,car,8,17,13,23\nÉté 2.jpg,64,64,car,2,3,4,5",
         "image,left,top,width,height\na.png,8,17,5,6\nÉté 2.JPG,2,3,2,2",
         "image,x,y,w,h\na.png,10.5,20,5,6\nÉté 2.JPG,3,4,,",
     ],

@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -94,6 +95,15 @@ def test_depth_byte_order_and_alpha_change_nothing():
 def test_other_images_get_a_message(image):
     with pytest.raises((TypeError, ValueError), match="an image"):
         saved_model().detect(image)
+
+
+def test_an_image_in_another_range_is_refused():
+    with pytest.raises(ValueError, match="12 bits or fewer"):
+        saved_model().detect(IMAGE.astype(np.uint16) * 16)
+    thermal = replace(saved_model(), intake=Intake(3, 2, 6800, 7500), training={"bits": 16})
+    for image in (IMAGE, IMAGE.astype(np.uint16) + 9000):
+        with pytest.raises(ValueError, match="that the model learned from"):
+            thermal.detect(image)
 
 
 def test_tiny_images():

@@ -7,7 +7,8 @@ from click.testing import CliRunner
 
 from fastgen import objects
 from fastgen.cli.main import main
-from fastgen.objects import boosting, samples
+from fastgen.cli.objects import objects as group
+from fastgen.objects import boosting, samples, synthetic, training
 from fastgen.objects import operators as op
 
 
@@ -103,6 +104,13 @@ def test_blank_images_and_boxes_train():
     assert objects.train([np.zeros((30, 30), np.uint8)] * 2, boxes, rounds=2, jobs=1).radius == 5
 
 
+def test_the_commands_offer_what_python_does():
+    options = {p.name: p for name in ("train", "simulate") for p in group.commands[name].params}
+    assert options["rounds"].default == training.ROUNDS
+    assert tuple(options["measure"].type.choices) == objects.MEASURES
+    assert tuple(options["kind"].type.choices) == tuple(synthetic.KINDS)
+
+
 def test_the_commands_from_labels_to_score(tmp_path, monkeypatch):
     def run(command, code=0):
         result = CliRunner().invoke(main, ["objects", *command.split()], catch_exceptions=False)
@@ -111,9 +119,9 @@ def test_the_commands_from_labels_to_score(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     run("simulate --out lab --count 3 --radius 5")
-    training = "train lab/images --points lab/points.csv --radius 5 --out m.json --rounds 2"
-    run(training + " --measure counting --hold-out lab/images/colonies1.png --jobs 1")
-    assert "--overwrite" in run(training, code=1)
+    command = "train lab/images --points lab/points.csv --radius 5 --out m.json --rounds 2"
+    run(command + " --measure counting --hold-out lab/images/colonies1.png --jobs 1")
+    assert "--overwrite" in run(command, code=1)
     assert "data:image/jpeg" in (tmp_path / "m-report/report.html").read_text()
     assert objects.load("m.json").training["held_out"] == ["colonies1.png"]
 
