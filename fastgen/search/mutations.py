@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 
 from fastgen.trees.offsets import Offset
-from fastgen.trees.paths import Test, chain, corner_paths
+from fastgen.trees.paths import Test, corner_paths, with_path, without_path
 from fastgen.trees.tree import MAX_DEPTH, MAX_SIZE, Answer, Node, Tree, accepts_flat, depth, size
 
 Offsets = Sequence[Offset]
@@ -67,26 +67,7 @@ def _edit_path(tree: Tree, random: Random, edit: Callable[[list[Test]], list[Tes
     if not paths or not (old := random.choice(paths)):
         return tree
     new = dict(edit(sorted(old)))
-    return _if_legal(_with_path(_without_path(tree, dict(old)), new), tree)
-
-
-def _without_path(tree: Tree, answers: dict[Offset, Answer]) -> Tree:
-    if not isinstance(tree, Node):
-        return False
-    answer = answers[tree.offset]
-    pruned = tree.with_child(answer, _without_path(tree.children[answer], answers))
-    return pruned if any(pruned.children) else False
-
-
-def _with_path(tree: Tree, answers: dict[Offset, Answer]) -> Tree:
-    """Make the tree also accept every patch that gives `answers`."""
-    if not isinstance(tree, Node) or not answers:
-        return tree is True or chain(answers.items())
-    if tree.offset not in answers:
-        return Node(tree.offset, tuple(_with_path(child, answers) for child in tree.children))
-    rest = dict(answers)
-    answer = rest.pop(tree.offset)
-    return tree.with_child(answer, _with_path(tree.children[answer], rest))
+    return _if_legal(with_path(without_path(tree, dict(old)), new), tree)
 
 
 def _replace_at(

@@ -1,6 +1,7 @@
 """A tree as the set of its ways from the root to a corner leaf."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 from fastgen.trees.offsets import Offset
 from fastgen.trees.tree import Answer, Node, Tree
@@ -37,6 +38,31 @@ def chain(tests: Iterable[Test]) -> Tree:
     for offset, answer in sorted(tests, reverse=True):
         tree = Node(offset, (False, False, False)).with_child(answer, tree)
     return tree
+
+
+def tree_of(paths: Iterable[Path]) -> Tree:
+    """Return a tree that accepts what any of a few paths do. It grows exponentially with them."""
+    return reduce(with_path, map(dict, paths), False)
+
+
+def without_path(tree: Tree, answers: dict[Offset, Answer]) -> Tree:
+    """Make the corner leaf that `answers` lead to a non-corner."""
+    if not isinstance(tree, Node):
+        return False
+    answer = answers[tree.offset]
+    pruned = tree.with_child(answer, without_path(tree.children[answer], answers))
+    return pruned if any(pruned.children) else False
+
+
+def with_path(tree: Tree, answers: dict[Offset, Answer]) -> Tree:
+    """Make the tree also accept every patch that gives `answers`."""
+    if not isinstance(tree, Node) or not answers:
+        return tree is True or chain(answers.items())
+    if tree.offset not in answers:
+        return Node(tree.offset, tuple(with_path(child, answers) for child in tree.children))
+    rest = dict(answers)
+    answer = rest.pop(tree.offset)
+    return tree.with_child(answer, with_path(tree.children[answer], rest))
 
 
 _ANSWERS = tuple(Answer)  # iterating the enum itself is slow

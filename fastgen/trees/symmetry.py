@@ -1,5 +1,6 @@
 """The 16 ways to turn, mirror and invert a patch that leave a corner a corner."""
 
+from collections.abc import Iterable
 from itertools import product
 from typing import NamedTuple
 
@@ -32,3 +33,8 @@ GROUPS = {"none": SYMMETRIES[:1], "geometric": SYMMETRIES[:8], "full": SYMMETRIE
 
 def copies(path: Path, symmetry: str) -> set[Path]:
     return {frozenset(map(member.apply, path)) for member in GROUPS[symmetry]}
+
+
+def representatives(paths: Iterable[Path], symmetry: str) -> list[Path]:
+    """Keep one of each set of copies: the first in order, so that they overlap where they can."""
+    return sorted({min(copies(path, symmetry), key=sorted) for path in paths}, key=sorted)

@@ -1,0 +1,174 @@
+"""A faster evaluator for one symmetric tree at a fixed threshold, which is the paper's case.
+
+A tree's score is the greatest of its paths', and a mutation changes few paths, so each path's
+scores are kept. To score a new path, patches are sorted into blocks of look-alikes, and the blocks'
+bounds rule most of them out unread.
+"""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastgen.images.evaluator import TEST_ORDER, Evaluator, TreeMap
+from fastgen.native import choose_target, load_template
+from fastgen.trees.detector import Detector
+from fastgen.trees.offsets import Offset
+from fastgen.trees.paths import Path, corner_paths
+from fastgen.trees.symmetry import GROUPS
+
+_BLOCK = 64
+_KEPT_MAPS = 64  # unused paths' scores are kept up to the size of this many score maps
+
+
+class _Scored(NamedTuple):
+    struct: Any
+    arrays: tuple[Any, Any]  # keeps what `struct` points at alive
+
+
+class PatchEvaluator(Evaluator):
+    def __init__(self, frames: Sequence[np.ndarray], offsets: Sequence[Offset], threshold: int) -> None:
+        """`offsets` are all that a tree may ask about, with their symmetric copies."""
+        super().__init__(frames, [{"threshold": threshold}] * len(frames))
+        self._numbers = {offset: number for number, offset in enumerate(offsets)}
+        moved = np.array(
+            [[self._numbers[member.move(xy)] for xy in offsets] for member in GROUPS["geometric"]],
+            np.int32,
+        )
+        pixels, places = self._patches(frames, offsets, moved, threshold)
+        blocks = len(pixels)
+        self._map = TreeMap(self.new_map())
+        self._kernels = kernels = load_template("images/patches", targets=(choose_target(),))
+        arrays = {
+            "pixels": pixels,
+            "bounds": _bounds(pixels),
+            "moved": moved,
+            "places": places,
+            "map": self._map.scores,
+            "shown": np.zeros(blocks * _BLOCK, np.uint8),
+            "merged": np.zeros(blocks * _BLOCK, np.uint8),
+            "dirty": np.zeros(blocks, np.uint8),
+            "copies": np.zeros(blocks, np.uint16),
+        }
+        self._pointers = {name: kernels.pointer(array) for name, array in arrays.items()}
+        sizes = {"blocks": blocks, "offsets": len(offsets), "threshold": threshold}
+        self._set = kernels.ffi.new("patch_set *", self._pointers | sizes)
+        self._room = np.empty(blocks + 1, np.int32), np.empty((blocks + 1, _BLOCK), np.uint8)
+        self._out = self._wrap(*self._room)
+        self._scored: OrderedDict[Path, _Scored] = OrderedDict()
+        self._kept_blocks = 0
+        self._shown: dict[Path, _Scored] = {}
+
+    def firing_paths(self, detector: Detector) -> frozenset[Path]:
+        """Return the paths that give any corner. Trees that agree on these have equal scores."""
+        paths = corner_paths(detector.trees[0])
+        firing = frozenset(path for path in paths if self._score(path).struct.count)
+        while self._kept_blocks > _KEPT_MAPS * self._set.blocks and len(self._scored) > len(paths):
+            self._kept_blocks -= self._scored.popitem(last=False)[1].struct.count + _BLOCK
+        return firing
+
+    def show(self, paths: frozenset[Path]) -> None:
+        """Make the score map that of `paths`, for `choose` and `detect`."""
+        shown = {path: self._scored[path] for path in paths}
+        changed = [(shown.get(p) or self._shown[p]).struct for p in paths ^ self._shown.keys()]
+        structs = [scored.struct for scored in shown.values()]
+        self._kernels.functions.show_paths(self._set, structs, len(structs), changed, len(changed))
+        self._shown = shown
+
+    def _tree_maps(self, detector: Detector) -> list[TreeMap]:
+        return [self._map]
+
+    def _score(self, path: Path) -> _Scored:
+        if scored := self._scored.get(path):
+            self._scored.move_to_end(path)
+            return scored
+        groups = [[self._numbers[xy] for xy, answer in path if answer == k] for k in TEST_ORDER]
+        tests = [number for group in groups for number in group]
+        self._kernels.functions.score_path(self._set, tests, *map(len, groups), self._out.struct)
+        count = self._out.struct.count
+        self._scored[path] = scored = self._wrap(*(room[:count].copy() for room in self._room))
+        self._kept_blocks += count + _BLOCK
+        return scored
+
+    def _wrap(self, blocks: np.ndarray, scores: np.ndarray) -> _Scored:
+        arrays = self._kernels.pointer(blocks), self._kernels.pointer(scores)
+        return _Scored(self._kernels.ffi.new("path_scores *", (len(blocks), *arrays)), arrays)
+
+    def _patches(
+        self, frames: Sequence[np.ndarray], offsets: Sequence[Offset], moved: np.ndarray, threshold: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return blocks of patches as [block, offset or centre, patch], and their places."""
+        patches, places = [], []
+        for frame, start, pitch in zip(frames, self.starts, self.pitches, strict=True):
+            found, y, x = _contrasting(frame, offsets, threshold)
+            patches.append(_upright(found, offsets, moved))
+            places.append((start + y * pitch + x).astype(np.uint32))
+        rows = np.concatenate(patches)
+        order = _cluster(rows, threshold)
+        # Flat patches, which never score, fill up the last blocks.
+        padding = (0, -len(order) % _BLOCK**2 + _BLOCK**2 * (not len(order)))
+        rows = np.pad(rows[order], (padding, (0, 0))).reshape(-1, _BLOCK, len(offsets) + 1)
+        return _aligned(rows.transpose(0, 2, 1)), np.pad(np.concatenate(places)[order], padding)
+
+
+def _contrasting(
+    frame: np.ndarray, offsets: Sequence[Offset], threshold: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the patches with a brighter or darker pixel, centre last, and their y and x."""
+    height, width = frame.shape
+    rim = int(np.abs(offsets).max())
+    padded = np.pad(frame, rim, mode="edge")
+    planes = np.array(
+        [padded[rim + y :, rim + x :][:height, :width] for x, y in (*offsets, (0, 0))]
+    )
+    kept = np.maximum(planes.max(axis=0) - frame, frame - planes.min(axis=0)) > threshold
+    y, x = np.nonzero(kept)
+    return planes[:, kept].T.copy(), y, x
+
+
+def _upright(patches: np.ndarray, offsets: Sequence[Offset], moved: np.ndarray) -> np.ndarray:
+    """Invert and turn each patch to face one way. Scores stay, and far more patches look alike."""
+    darker = patches.sum(axis=1, dtype=int) < patches[:, -1].astype(int) * patches.shape[1]
+    patches[darker] = ~patches[darker]
+    heading = np.array(offsets, np.float32) @ np.float32([2, 1])
+    turns = (patches[:, :-1] @ heading[np.argsort(moved)].T).argmax(axis=1)
+    for turn, columns in enumerate(moved):
+        patches[turns == turn] = patches[turns == turn][:, [*columns, -1]]
+    return patches
+
+
+def _cluster(patches: np.ndarray, threshold: int) -> np.ndarray:
+    """Order patches as a k-d tree would, splitting at whole blocks."""
+    order = np.arange(len(patches))
+    pending = [order]
+    while pending:
+        if len(part := pending.pop()) <= _BLOCK:
+            continue
+        sample = patches[part[:: 1 + len(part) // 256]].astype(np.float32)
+        contrast = sample[:, :-1] - sample[:, -1:]
+        # Spread matters only where it decides a test.
+        column = (contrast - contrast.clip(-threshold * FOCUS, threshold * FOCUS)).clip(-CAP, CAP).var(axis=0).argmax()
+        values = patches[part, column].astype(np.int16) - patches[part, -1]
+        half = -(-len(part) // (2 * _BLOCK)) * _BLOCK
+        part[:] = part[np.argpartition(values, half)]
+        pending += [part[:half], part[half:]]
+    return order
+
+FOCUS, CAP = 0.5, 40
+
+def _bounds(blocks: np.ndarray) -> np.ndarray:
+    centres = blocks[:, -1].astype(np.int16)
+    bounds = []
+    for plane in range(blocks.shape[1] - 1):
+        contrast = blocks[:, plane] - centres
+        bounds.append([contrast.max(axis=1), abs(contrast).min(axis=1), -contrast.min(axis=1)])
+    return np.array(bounds).clip(0).astype(np.uint8).transpose(1, 0, 2).copy()
+
+
+def _aligned(array: np.ndarray) -> np.ndarray:
+    """Copy to where each plane of a block is one cache line."""
+    room = np.empty(array.size + _BLOCK, np.uint8)
+    aligned = room[-room.ctypes.data % _BLOCK :][: array.size].reshape(array.shape)
+    aligned[:] = array
+    return aligned

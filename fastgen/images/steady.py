@@ -1,0 +1,105 @@
+"""The default recipe: smoothed sums of trees, annealed for repeatability within a speed budget."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import inf, sqrt
+from random import Random
+from typing import NamedTuple
+
+from fastgen.codegen.effort import operations
+from fastgen.codegen.simplify import simplest_paths
+from fastgen.images.scenes import Scene
+from fastgen.images.trials import Bench, Outcome, Trial
+from fastgen.search import blends
+from fastgen.search.anneal import Problem, Schedule
+from fastgen.trees.detector import Detector
+from fastgen.trees.paths import tree_of
+from fastgen.trees.symmetry import representatives
+
+ITERATIONS = 6000
+BUDGET = 400  # operations; see codegen/effort.py
+
+_OPERATION_PRICE = 1e-5
+_OVERSPENDING_PRICE = 0.5  # for each whole budget that is overspent
+_FEWEST_SCENES = 4
+
+Cost = Callable[[Trial], float]
+
+
+class Candidate(NamedTuple):
+    detector: Detector
+    parent: Detector | None = None  # what it is raced against
+
+
+def merit(figures: Trial | Outcome) -> float:
+    """Repeatability, with some weight on precise positions and on an even spread."""
+    return figures.repeatability + 0.3 * figures.close_repeatability + 0.1 * figures.cover
+
+
+@dataclass(frozen=True)
+class SteadyCost:
+    """The default cost. Lower is better."""
+
+    budget: int = BUDGET
+
+    def __call__(self, trial: Trial) -> float:
+        spent = trial.operations
+        overspent = max(spent / self.budget - 1, 0)
+        overspending = _OVERSPENDING_PRICE * (1 + overspent) if overspent else 0
+        return 1 - merit(trial) + _OPERATION_PRICE * spent + overspending
+
+
+@dataclass(frozen=True)
+class _Judge:
+    bench: Bench
+    cost: Cost
+
+    def __call__(self, candidate: Candidate, ceiling: float) -> float:
+        detector, parent = candidate
+        default = self.cost if isinstance(self.cost, SteadyCost) else None
+        if default and parent and operations(parent) <= default.budget:
+            slack = ceiling - default(self.bench.trial(parent))
+            if operations(detector) > default.budget or self._loses(detector, parent, slack):
+                return inf
+        return self.cost(self.bench.trial(detector))
+
+    def _loses(self, detector: Detector, parent: Detector, slack: float) -> bool:
+        """Race the two scene by scene, and stop once the mutant is clearly too far behind."""
+        rivals = list(map(merit, self.bench.outcomes(parent)))
+        slack += _OPERATION_PRICE * (operations(parent) - operations(detector))
+        total = squares = 0.0
+        for count, outcome in enumerate(self.bench.outcomes(detector), 1):
+            loss = rivals[count - 1] - merit(outcome)
+            total, squares = total + loss, squares + loss**2
+            if count >= _FEWEST_SCENES:
+                variance = max(squares - total**2 / count, 0) / (count - 1)
+                if total / count - sqrt(variance * (1 / count - 1 / len(rivals))) > slack:
+                    return True
+        return False
+
+
+def steady_problem(
+    scenes: Sequence[Scene], start: Detector, cost: Cost, iterations: int = ITERATIONS
+) -> Problem[Candidate]:
+    first = Candidate(_compact(start))
+    return Problem(
+        start=lambda _: first,
+        mutate=_mutate,
+        cost=_Judge(Bench(scenes), cost),
+        schedule=Schedule(iterations, hottest=0.0015, cooling=3),
+        encode=lambda candidate: candidate.detector.encode(),
+        decode=lambda saved: Candidate(Detector.decode(saved)),
+    )
+
+
+def _mutate(candidate: Candidate, random: Random) -> Candidate:
+    return Candidate(blends.mutate(candidate.detector, random), candidate.detector)
+
+
+def _compact(detector: Detector) -> Detector:
+    """Restate each tree by its few essential paths, if that is smaller. ID3's FAST-9 has three."""
+    trees = []
+    for tree in detector.trees:
+        paths = representatives(simplest_paths(tree, detector.symmetry), detector.symmetry)
+        trees.append(tree_of(paths) if len(paths) <= 4 else tree)
+    return replace(detector, trees=tuple(trees), screens=())
