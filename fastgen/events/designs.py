@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 from fastgen import files
 from fastgen.events.forest import ForestTree, decode_forest
+from fastgen.images.shipped import detector_path, shipped_names
+from fastgen.trees.detector import KIND as IMAGE_KIND
+from fastgen.trees.detector import Detector
 from fastgen.trees.tree import Tree, accepts_flat, decode_tree, encode_tree, size
 
 KIND, _VERSION = "event detector", 1
@@ -16,44 +19,40 @@ MAX_TRAIL_US = 10**9
 
 class Method(NamedTuple):
     surfaces: tuple[str, ...]
-    units: tuple[str, ...]
+    unit: str  # of the threshold
+    thresholds: tuple[float, float]  # the least and the greatest, in the type that a threshold has
 
 
 METHODS = {
-    "trees": Method(("latest",), ("microseconds", "support")),
-    "arcstar": Method(("latest",), ("none",)),
-    "evharris": Method(("arrival",), ("Harris score",)),
-    "forest": Method(("speed_invariant", "latest"), ("probability",)),
-}
-# The greatest threshold in each unit, and with it the type of a threshold.
-UNITS: dict[str, float] = {
-    "microseconds": 100_000,
-    "support": 255,
-    "none": 0,
-    "Harris score": 1e6,
-    "probability": 1.0,
+    "trees": Method(("latest",), "microseconds", (0, 100_000)),
+    "arcstar": Method(("latest",), "none", (0, 0)),
+    "evharris": Method(("arrival",), "Harris score", (0.0, 1e6)),
+    "forest": Method(("speed_invariant", "latest"), "probability", (0.0, 1.0)),
+    "peaks": Method(("decaying",), "weighted grey levels", (1, 65_280)),
 }
 
 
 @dataclass(frozen=True)
 class Design:
-    """With the method "trees", all trees must accept. `trail_us` is 0 for no trail filter."""
+    """A method, and the parts that it needs. `trail_us` is 0 for no trail filter.
+
+    "trees" has `trees`, which must all accept; "forest" has `forest`; "peaks" has `image`.
+    """
 
     name: str
     method: str
     surface: str
     threshold: float
-    unit: str
     trail_us: int = 0
     trees: tuple[Tree, ...] = ()
     symmetry: str = "geometric"
     forest: tuple[ForestTree, ...] = ()
+    image: Detector | None = None
     origin: dict[str, Any] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         _check_choice("method", self.method, tuple(METHODS))
         _check_choice("surface", self.surface, METHODS[self.method].surfaces)
-        _check_choice("unit", self.unit, METHODS[self.method].units)
         _check_choice("symmetry", self.symmetry, ("none", "geometric"))
         object.__setattr__(self, "threshold", self.check_threshold(self.threshold))
         if not 0 <= self.trail_us <= MAX_TRAIL_US:
@@ -65,14 +64,23 @@ class Design:
         if any(map(accepts_flat, self.trees)):
             raise ValueError("a tree accepts a flat patch, and so would accept every event")
 
+    @property
+    def unit(self) -> str:
+        return METHODS[self.method].unit
+
+    @property
+    def thresholds(self) -> tuple[float, float]:
+        least, greatest = METHODS[self.method].thresholds
+        return least, 255 * self.image.gain if self.image else greatest
+
     def check_threshold(self, threshold: float) -> float:
         """Return the threshold in the type that its unit has."""
-        greatest = UNITS[self.unit]
-        if not 0 <= threshold <= greatest or type(greatest)(threshold) != threshold:
+        least, greatest = self.thresholds
+        if not least <= threshold <= greatest or type(greatest)(threshold) != threshold:
             kind = "a whole number" if isinstance(greatest, int) else "a number"
             raise ValueError(
                 f"the threshold of {self.name} (unit: {self.unit}) must be {kind} "
-                f"from 0 to {greatest}, not {threshold}"
+                f"from {least} to {greatest}, not {threshold}"
             )
         return type(greatest)(threshold)
 
@@ -83,6 +91,8 @@ class Design:
             fields |= {"symmetry": self.symmetry, "trees": list(map(encode_tree, self.trees))}
         if self.forest:
             fields["forest"] = self.forest
+        if self.image:
+            fields["image"] = self.image.encode()
         files.write_document(path, KIND, _VERSION, fields)
 
 
@@ -99,15 +109,21 @@ def shipped() -> list[str]:
     return sorted(path.stem for path in _folder().glob("*.json"))
 
 
-def is_design(name_or_path: files.PathLike) -> bool:
-    """Say whether this names an event detector, and not one for images."""
-    return name_or_path in shipped() or (
-        Path(name_or_path).is_file() and files.document_kind(name_or_path) == KIND
-    )
+def on_events(name: str, image: Detector) -> Design:
+    """Run an image detector on the decaying surface, at its own threshold."""
+    return Design(name, "peaks", "decaying", image.threshold, image=image)
 
 
 def load_design(name_or_path: files.PathLike) -> Design:
-    path = _folder() / f"{name_or_path}.json" if name_or_path in shipped() else name_or_path
+    """Load a detector for events or for images: a shipped name, a file, or a search's folder."""
+    if name_or_path in shipped():
+        name_or_path = _folder() / f"{name_or_path}.json"
+    elif name_or_path not in shipped_names() and not Path(name_or_path).exists():
+        names = ", ".join(shipped() + shipped_names())
+        raise ValueError(f"{name_or_path} is neither a file nor a shipped detector ({names})")
+    path = detector_path(name_or_path)
+    if files.document_kind(path) == IMAGE_KIND:
+        return on_events(path.stem, Detector.read(path))
     return files.read_document(path, KIND, _VERSION, _parse)
 
 
@@ -122,13 +138,16 @@ def _parse(document: files.Document) -> Design:
         parts["symmetry"] = files.field(document, "symmetry", str)
     if method == "forest":
         parts["forest"] = decode_forest(files.field(document, "forest", list))
-    return Design(
+    if method == "peaks":
+        parts["image"] = Detector.decode(files.field(document, "image", dict))
+    design = Design(
         name=files.field(document, "name", str),
         method=method,
         surface=files.field(document, "surface", str),
         threshold=files.field(document, "threshold", float),
-        unit=files.field(document, "unit", str),
         trail_us=files.field(document, "trail_us", int),
         origin=files.field(document, "origin", dict),
         **parts,
     )
+    _check_choice("unit", files.field(document, "unit", str), (design.unit,))
+    return design

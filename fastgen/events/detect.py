@@ -2,23 +2,15 @@
 
 import threading
 from functools import lru_cache
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastgen.codegen.targets import Target
-from fastgen.events.designs import Design, is_design, load_design
+from fastgen.events.designs import Design, load_design
 from fastgen.events.recording import Events, as_events, check_on_sensor, sensor_size
 from fastgen.files import PathLike
 from fastgen.native import Library, choose_target, load_library
-
-
-class EventDetector(Protocol):
-    name: str
-
-    def process(self, events: Events) -> NDArray[np.bool_]:
-        """Return True for each event that is a corner. Any split into calls gives the same."""
 
 
 def detector(
@@ -28,19 +20,14 @@ def detector(
     *,
     threshold: float | None = None,
     backend: str | None = None,
-) -> EventDetector:
+) -> "EventDetector":
     """Start a detector on a new recording: a shipped name or a file, for events or for images."""
-    if isinstance(name_or_path, Design):
-        return Compiled(name_or_path, width, height, threshold, backend)
-    if is_design(name_or_path):
-        return Compiled(load_design(name_or_path), width, height, threshold, backend)
-    from fastgen.events.snapshots import Snapshots
-
-    return Snapshots(name_or_path, width, height, threshold)
+    design = name_or_path if isinstance(name_or_path, Design) else load_design(name_or_path)
+    return EventDetector(design, width, height, threshold, backend)
 
 
-class Compiled:
-    """An event detector that runs as its generated C."""
+class EventDetector:
+    """An event detector that runs as its generated C, and keeps its state between calls."""
 
     def __init__(
         self, design: Design, width: int, height: int, threshold: float | None, backend: str | None
@@ -60,6 +47,7 @@ class Compiled:
             self._library.functions.d_reset(self._state, self.width, self.height, self.threshold)
 
     def process(self, events: Events) -> NDArray[np.bool_]:
+        """Return True for each event that is a corner. Any split into calls gives the same."""
         events, pointer = as_events(events), self._library.pointer
         flags = np.empty(len(events), bool)
         with self._lock:

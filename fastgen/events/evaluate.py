@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from fastgen.events import measures
 from fastgen.events.designs import Design
 from fastgen.events.detect import detector
-from fastgen.events.published import TRAIL_US
 from fastgen.events.readers import Stream
 from fastgen.events.recording import Events, Recording, join, select
 from fastgen.events.scene import Scene
@@ -23,7 +22,7 @@ from fastgen.files import PathLike
 class Settings:
     """What is the same for all detectors in a comparison. `trail_us` is 0 for no filter."""
 
-    trail_us: int = TRAIL_US
+    trail_us: int = 0
     radius: int = 3
     window_us: int = 7000
     length: int = 5

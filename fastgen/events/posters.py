@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from fastgen.files import PathLike
 from fastgen.images.files import read_image
 
-TRAINING = ("shapes", "tiles", "astronaut", "chelsea", "brick", "coins", "ihc", "gravel")
+TRAINING = ("shapes", "tiles", "patchwork", "astronaut", "chelsea", "brick", "coins", "ihc", "gravel")
 # Never trained on, and never used to choose.
 UNSEEN = ("chessboard", "camera", "coffee", "rocket", "motorcycle")
 
@@ -57,8 +57,20 @@ def _tiles(random: np.random.Generator) -> NDArray[np.uint8]:
     return greys[np.ix_(rows, columns)]
 
 
+def _patchwork(random: np.random.Generator) -> NDArray[np.uint8]:
+    """Dark and light parallelograms of random sizes and greys, which meet in crossings."""
+    y, x = np.indices((_SIDE, _SIDE))
+    rows, columns = (
+        np.searchsorted(np.cumsum(random.integers(35, 90, 32)), along + random.uniform(0, 0.4) * across)
+        for along, across in ((y, x), (x, y))
+    )
+    greys = random.integers(15, 70, (32, 32))[rows, columns]
+    return np.where((rows + columns) % 2, 255 - greys, greys).astype(np.uint8)
+
+
 _DRAWN: dict[str, Callable[[np.random.Generator], NDArray[np.uint8]]] = {
     "chessboard": _chessboard,
     "shapes": _shapes,
     "tiles": _tiles,
+    "patchwork": _patchwork,
 }

@@ -35,7 +35,7 @@ def _trie(offsets: tuple[Offset, ...], paths: list[Path]) -> Tree:
 def published() -> list[Design]:
     trees = tuple(arc_tree(offsets, *arc) for offsets, arc in zip(RINGS, ARCS, strict=True))
     return [
-        Design("evfast", "trees", "latest", 0, "microseconds", trees=trees),
-        Design("arcstar", "arcstar", "latest", 0, "none", TRAIL_US),
-        Design("evharris", "evharris", "arrival", 8, "Harris score"),
+        Design("evfast", "trees", "latest", 0, trees=trees),
+        Design("arcstar", "arcstar", "latest", 0, TRAIL_US),
+        Design("evharris", "evharris", "arrival", 8),
     ]

@@ -27,6 +27,14 @@ _DETAIL = 2  # poster pixels a sensor pixel
 _BLUR = 0.55  # of the lens, in sensor pixels
 _BLACK = 0.06  # the light that black ink returns, as a share of white's
 _BURST, _NOISE_SIZE = 8, 65521
+_SENSOR_LIMITS = {
+    "contrast": (0.05, 2),
+    "mismatch": (0, 0.5),
+    "imbalance": (0.5, 2),
+    "refractory_us": (1, 1e6),
+    "noise_hz": (0, 100),
+    "jitter_us": (0, 1e4),
+}
 _PIXEL = np.dtype([("level", "f4"), ("reference", "f4"), ("threshold", "f4", 2), ("blind", "f8")])
 
 
@@ -36,6 +44,7 @@ class Sensor:
     height: int = 180
     contrast: float = 0.25  # the change of log brightness that fires an event
     mismatch: float = 0.15  # its standard deviation between pixels, as a share of it
+    imbalance: float = 1.15  # the threshold for brighter over that for darker
     refractory_us: float = 500
     noise_hz: float = 0.2  # events a pixel that have no cause
     jitter_us: float = 150
@@ -43,17 +52,21 @@ class Sensor:
     def __post_init__(self) -> None:
         if min(sensor_size(self.width, self.height)) < 16:
             raise ValueError("a simulated sensor needs at least 16x16 pixels")
-        limits = {"contrast": (0.05, 2), "mismatch": (0, 0.5), "refractory_us": (1, 1e6)}
-        for name, (low, high) in (limits | {"noise_hz": (0, 100), "jitter_us": (0, 1e4)}).items():
+        for name, (low, high) in _SENSOR_LIMITS.items():
             if not low <= getattr(self, name) <= high:
                 raise ValueError(f"{name} must be from {low:g} to {high:g}")
+
+    @property
+    def view(self) -> int:
+        """Pixels across the lens's view. A sensor smaller than the usual one sees a part of it."""
+        return max(self.width, self.height, 240)
 
 
 def simulate(
     picture: PathLike,
     seconds: float = 4,
     sensor: Sensor | None = None,
-    speeds: tuple[float, float] = (40, 600),
+    speeds: tuple[float, float] = (60, 600),
     seed: int = 0,
     progress: Callable[[float], None] = lambda seconds: None,
 ) -> Scene:
@@ -64,7 +77,7 @@ def simulate(
         raise ValueError(f"give the slowest speed and then the fastest, from 1 to {MAX_SPEED}")
     sensor, random = sensor or Sensor(), np.random.default_rng(seed)
     light = _hang(poster(picture, seed), sensor)
-    focal = 0.83 * max(sensor.width, sensor.height)
+    focal = 0.83 * sensor.view
     camera = Camera(focal, focal, (sensor.width - 1) / 2, (sensor.height - 1) / 2)
     t = np.arange(0, round(seconds * 1e6) + 1, _POSE_US)
     speed = _swing(t, speeds, random)
@@ -89,7 +102,7 @@ def simulate(
 
 def _hang(image: NDArray[Any], sensor: Sensor) -> NDArray[np.float32]:
     """The light from a poster 1.5 times as wide as the view, mirrored beyond that."""
-    side = 1.5 * _DETAIL * max(sensor.width, sensor.height)
+    side = 1.5 * _DETAIL * sensor.view
     scale = side / math.sqrt(image.size)
     size = [int(np.clip(length * scale, 2, 4 * side)) for length in image.shape[::-1]]
     grey = Image.fromarray(image.astype(np.float32) / max(int(image.max()), 1))
@@ -176,7 +189,8 @@ class _Film:
         sensor, pointer, views = self._sensor, self._library.pointer, self._views(times)
         pixels = np.zeros((sensor.height, sensor.width), _PIXEL)
         spread = random.normal(1, sensor.mismatch, (*pixels.shape, 2)).clip(0.3)
-        pixels["threshold"], pixels["blind"] = sensor.contrast * spread, -1
+        pixels["threshold"] = sensor.contrast * spread * sensor.imbalance ** np.array([-0.5, 0.5])
+        pixels["blind"] = -1
         pixels["level"] = next(views)
         pixels["reference"] = pixels["level"] + random.uniform(-0.3, 0.3, pixels.shape) * sensor.contrast
         errors = random.normal(0, sensor.contrast * sensor.mismatch / 2, _NOISE_SIZE)

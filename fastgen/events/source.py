@@ -2,23 +2,21 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from fastgen.codegen.ages import age_circuit
+from fastgen.codegen.emit import emit
 from fastgen.codegen.render import check_prefix, render
 from fastgen.codegen.simplify import simplest_paths
 from fastgen.codegen.targets import TARGETS, Target
 from fastgen.events import forest
-from fastgen.events.designs import UNITS, Design, load_design
+from fastgen.events.designs import Design, load_design
 from fastgen.events.published import ARCS, RINGS
 from fastgen.events.recording import MAX_SIDE
 from fastgen.files import PathLike
 
 MAX_OPERATIONS = 20_000
-
-# Loops over lanes are plain C, so only targets that the CPU must be asked about need a copy.
-_PORTABLE = (*(target for target in TARGETS if target.features), TARGETS[-1])
 
 
 def generated_files(name_or_path: PathLike, prefix: str | None = None) -> dict[str, str]:
@@ -28,16 +26,21 @@ def generated_files(name_or_path: PathLike, prefix: str | None = None) -> dict[s
     return sources(design, plain_name or "detector" if prefix is None else prefix)
 
 
-def sources(design: Design, prefix: str, targets: Sequence[Target] = _PORTABLE) -> dict[str, str]:
+def sources(design: Design, prefix: str, targets: Sequence[Target] = TARGETS) -> dict[str, str]:
     context = {
         "design": design,
         "prefix": check_prefix(prefix),
-        "targets": targets,
+        # Loops over lanes are plain C, so only targets that the CPU is asked about need a copy.
+        "targets": [target for target in targets if target.features or target == targets[-1]],
         "max_side": MAX_SIDE,
-        "max_threshold": UNITS[design.unit],
+        "thresholds": design.thresholds,
         "threshold_type": "int32_t" if isinstance(design.threshold, int) else "double",
         **_METHODS[design.method](design),
     }
+    if design.image:
+        image = f"{prefix[:34]}_image"
+        code, header = emit(design.image, image, targets=targets, depths=[8]).values()
+        context |= {"image": image, "image_code": code.replace(f'#include "{image}.h"', header)}
     return {
         f"{prefix}.c": render(f"events/{design.method}.c.j2", **context),
         f"{prefix}.h": render("events/detector.h.j2", **context),
@@ -61,7 +64,7 @@ def _trees(design: Design) -> dict[str, Any]:
         for circuit in circuits
     ]
     reach = max(abs(step) for offsets in stages for offset in offsets for step in offset)
-    return {"circuits": circuits, "stages": stages, **_geometry((reach, reach), 4)}
+    return {"circuits": circuits, "stages": stages, **_geometry((reach, reach), 0)}
 
 
 def _arcstar(_: Design) -> dict[str, Any]:
@@ -81,4 +84,4 @@ def _forest(design: Design) -> dict[str, Any]:
     return {**forest.tables(design.forest), **_geometry((4, 3), 9)}
 
 
-_METHODS = {"trees": _trees, "arcstar": _arcstar, "evharris": _evharris, "forest": _forest}
+_METHODS: dict[str, Callable[[Design], dict[str, Any]]] = {"trees": _trees, "arcstar": _arcstar, "evharris": _evharris, "forest": _forest, "peaks": lambda _: {}}

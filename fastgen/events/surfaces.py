@@ -11,14 +11,13 @@ from fastgen.events.recording import Events, as_events, check_on_sensor, sensor_
 from fastgen.native import load_template
 
 NEVER = np.iinfo(np.int64).min
-FADE = 16  # grey levels by which an event dims its 7x7 neighbourhood in the decaying surface
 _BORDER = 9
 
 
 class _Cells:
     def __init__(self, width: int, height: int, planes: int, dtype: DTypeLike) -> None:
         self.width, self.height = sensor_size(width, height)
-        self._library = load_template("events/surfaces", fade=FADE)
+        self._library = load_template("events/surfaces")
         padded = np.zeros((planes, self.height + 2 * _BORDER, self.width + 2 * _BORDER), dtype)
         self._cells = padded[:, _BORDER:-_BORDER, _BORDER:-_BORDER]
         origin = self._library.ffi.cast("void *", self._cells.ctypes.data)
@@ -100,18 +99,24 @@ class SpeedInvariant(_PatchSurface):
 
 
 class Decaying(_Cells):
-    """An 8-bit image of recent edges. It decays with events, not time, so speed does not matter."""
+    """An 8-bit image at half the sensor's size: brighter events less darker ones, around 128.
+
+    It decays with the events nearby and not with time, so it looks the same at any speed.
+    """
 
     def __init__(self, width: int, height: int) -> None:
-        super().__init__(width, height, 1, np.uint8)
+        super().__init__(width, height, 1, np.int16)
 
     def update(self, events: Events) -> None:
         self._call("update_decaying", self._checked(events))
 
     @property
     def values(self) -> NDArray[np.uint8]:
-        """By y and x."""
-        return np.array(self._cells[0])
+        """By y // 2 and x // 2."""
+        cells = self._cells[0, : (self.height + 1) // 2, : (self.width + 1) // 2].copy()
+        image, pointer = np.empty(cells.shape, np.uint8), self._library.pointer
+        self._library.functions.show_decaying(pointer(cells), cells.size, pointer(image))
+        return image
 
 
 PATCH_SURFACES: dict[str, type[LatestTime | SpeedInvariant]] = {

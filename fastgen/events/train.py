@@ -82,7 +82,7 @@ def train(
     jobs: int = 1,
 ) -> Design:
     """With the surface "latest", this is the paper's control."""
-    design = Design(name, "forest", surface, 0.5, "probability", TRAIL_US)
+    design = Design(name, "forest", surface, 0.5, TRAIL_US)
     data = samples(scenes, surface, most_samples, seed)
     origin = {"samples": len(data[1]), "corners": int(data[1].sum()), "seed": seed}
     return replace(design, forest=from_scikit(fit(data, seed=seed, jobs=jobs)), origin=origin)

@@ -1,0 +1,139 @@
+"""Anneal a detector for the decaying surface, at a given corner rate."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from fastgen.codegen.effort import operations
+from fastgen.events.cost import Cost, Repeatability, bursts
+from fastgen.events.designs import Design, on_events
+from fastgen.events.evaluate import Result, detections, evaluate
+from fastgen.events.scene import Scene
+from fastgen.search import blends
+from fastgen.search.anneal import Problem, Run, Schedule
+from fastgen.search.runs import run_all
+from fastgen.trees.detector import Detector
+from fastgen.trees.offsets import FAST_RING
+from fastgen.trees.paths import tree_of
+from fastgen.trees.tree import Answer
+
+MOST_OPERATIONS = 300
+_WIDEST_BORDER = 4  # cells; a wider one loses tracks at the sensor's edge
+_PIXELS_A_PEAK = 60  # so the share of events that are corners is about 60 times peaks a pixel
+
+_B, _D = Answer.BRIGHTER, Answer.DARKER
+_SADDLE = frozenset({((1, 1), _B), ((-1, -1), _B), ((1, -1), _D), ((-1, 1), _D)})
+_ARCS = [frozenset((offset, _B) for offset in FAST_RING[first : first + 9]) for first in range(3)]
+# FAST-9, and a saddle for the crossings that it misses.
+START = Detector((tree_of(_ARCS), tree_of([_SADDLE])), (128, 128), smooth_score=(1,), threshold=1)
+
+
+@dataclass(frozen=True)
+class Finalist:
+    """A detector at the wanted corner rate, with its results on the held-out scenes."""
+
+    design: Design
+    cost: float
+    results: list[Result]
+
+    @property
+    def error(self) -> float:
+        """The mean true error at 100 ms; a scene in which every window failed counts as 10 px."""
+        return float(np.mean([r.reprojection[100].true_error or 10 for r in self.results]))
+
+    @property
+    def failed(self) -> float:
+        return float(np.mean([r.reprojection[100].failed or 0 for r in self.results]))
+
+    @property
+    def lifetime(self) -> float:
+        return float(np.mean([result.lifetime for result in self.results]))
+
+    @property
+    def merit(self) -> float:
+        return self.lifetime * (1 - self.failed) / self.error
+
+
+@dataclass(frozen=True)
+class Outcome:
+    runs: list[Run[Detector]]
+    start: Finalist
+    finalists: list[Finalist]
+
+    @property
+    def best(self) -> Finalist:
+        return max([self.start, *self.finalists], key=lambda finalist: finalist.merit)
+
+
+def mutate(detector: Detector, random: Random) -> Detector:
+    widest = max(detector.border, _WIDEST_BORDER)
+    while (mutant := blends.mutate(detector, random)).border > widest:
+        pass
+    return mutant
+
+
+def at_rate(design: Design, scenes: Sequence[Scene], rate: float) -> Design:
+    """Set the highest threshold at which, on average over the scenes, `rate` of events are corners."""
+
+    def share(scene: Scene, threshold: int) -> float:
+        found = detections(scene.recording, design, threshold=threshold)
+        corners, events = np.sum([(len(part.corners), len(part.events)) for part in found], axis=0)
+        return float(corners / events)
+
+    low, high = map(int, design.thresholds)
+    while high - low > low // 32:
+        middle = max(low + 1, math.isqrt(low * high))
+        enough = np.mean([share(scene, middle) for scene in scenes]) >= rate
+        low, high = (middle, high) if enough else (low, middle - 1)
+    return replace(design, threshold=low)
+
+
+def search(
+    training: Sequence[Scene],
+    held_out: Sequence[Scene],
+    *,
+    name: str = "searched",
+    start: Detector = START,
+    rate: float = 0.06,
+    iterations: int = 3000,
+    seeds: Sequence[int] = (0,),
+    most_operations: int = MOST_OPERATIONS,
+    every_us: int = 100_000,
+    jobs: int = 1,
+    folder: Path | None = None,
+    progress: Callable[[list[Run[Detector]]], None] | None = None,
+) -> Outcome:
+    """Anneal on `training`, and then track on `held_out` to choose between the runs' milestones.
+
+    `rate` is the share of events that are corners. With a `folder`, runs resume from it.
+    """
+    data = [list(bursts(scene, every_us)) for scene in training]
+    if not all(data):
+        raise ValueError("each scene of a search needs 0.3 s or more of events and homographies")
+    pixels = np.mean([scene.recording.width * scene.recording.height for scene in training])
+    measure = Repeatability(data, math.ceil(rate * pixels / _PIXELS_A_PEAK))
+    cost = Cost(measure, most_operations, start)
+    schedule = Schedule(iterations, hottest=0.012, cooling=2.5)
+    problem = Problem(lambda _: start, mutate, cost, schedule, Detector.encode, Detector.decode)
+    settings = {
+        "iterations": iterations,
+        "start": start.encode(),
+        "cost of the start": cost(start),  # stands for the data, the rate and the budget
+        "operations": most_operations,
+    }
+    runs = run_all(problem, seeds, jobs=jobs, folder=folder, settings=settings, progress=progress)
+
+    def finalist(detector: Detector) -> Finalist:
+        design = at_rate(on_events(name, detector), held_out, rate)
+        results = [evaluate(scene, design, intervals_ms=(100,)) for scene in held_out]
+        origin = {"rate": rate, "iterations": iterations, "operations": operations(detector)}
+        image = replace(detector, threshold=int(design.threshold), origin="fastgen events search")
+        return Finalist(replace(design, image=image, origin=origin), measure.cost(detector), results)
+
+    best_runs = sorted(runs, key=lambda run: run.best_cost)[:4]
+    found = dict.fromkeys(d for run in best_runs for d in (run.milestones[-5:][0], run.best))
+    return Outcome(runs, finalist(start), [finalist(d) for d in found if d != start])
