@@ -111,10 +111,12 @@ class Repeatability:
         kept = np.argsort(-strength)[: self.corners * len(self._bursts)]
         burst, corner = burst[kept], corner[kept]
         later = np.where(lively, places, np.inf)[burst, 1:]
-        drift = abs(later - first[burst, corner, None, None]).min(axis=2).max(axis=1)
+        drift = np.abs(later - first[burst, corner, None, None]).min(axis=2).max(axis=1)
         scene = np.repeat(np.arange(len(self.scenes)), self._counts)[burst]
         credit = np.exp(-((drift / _TOLERANCE) ** 2))
-        return np.bincount(scene, None, len(self.scenes)), np.bincount(scene, credit, len(self.scenes))
+        return np.bincount(scene, None, len(self.scenes)), np.bincount(
+            scene, credit, len(self.scenes)
+        )
 
     def _detect(self, detector: Detector) -> tuple[Floats, NDArray[Any], NDArray[np.bool_]]:
         """Positions, scores and liveliness by burst, look and corner; strongest first."""
@@ -132,15 +134,15 @@ class Repeatability:
 
 
 class Cost:
-    """Repeatability within a budget of operations. A quarter of the data turns most mutants away."""
+    """Repeatability within a budget of operations. A sample of the data rejects most mutants."""
 
-    def __init__(self, measure: Repeatability, most_operations: int, start: Detector) -> None:
-        self._measure, self._most_operations = measure, most_operations
+    def __init__(self, measure: Repeatability, budget: int, start: Detector) -> None:
+        self._measure, self._budget = measure, budget
         self._sample = Repeatability([scene[::4] for scene in measure.scenes], measure.corners)
         self._bias = self._sample.cost(start) - measure.cost(start)
 
     def __call__(self, detector: Detector, ceiling: float = math.inf) -> float:
-        excess = max(0, operations(detector) / self._most_operations - 1)
+        excess = max(0, operations(detector) / self._budget - 1)
         if excess > ceiling:
             return math.inf
         if excess + self._sample.cost(detector) - self._bias > ceiling + _SAMPLING_ERROR:

@@ -1,6 +1,7 @@
 """What an event detector is, as plain data, and its JSON file."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -117,14 +118,19 @@ def on_events(name: str, image: Detector) -> Design:
 def load_design(name_or_path: files.PathLike) -> Design:
     """Load a detector for events or for images: a shipped name, a file, or a search's folder."""
     if name_or_path in shipped():
-        name_or_path = _folder() / f"{name_or_path}.json"
-    elif name_or_path not in shipped_names() and not Path(name_or_path).exists():
+        return _load_shipped(str(name_or_path))
+    if name_or_path not in shipped_names() and not Path(name_or_path).exists():
         names = ", ".join(shipped() + shipped_names())
         raise ValueError(f"{name_or_path} is neither a file nor a shipped detector ({names})")
     path = detector_path(name_or_path)
     if files.document_kind(path) == IMAGE_KIND:
         return on_events(path.stem, Detector.read(path))
     return files.read_document(path, KIND, _VERSION, _parse)
+
+
+@cache
+def _load_shipped(name: str) -> Design:
+    return files.read_document(_folder() / f"{name}.json", KIND, _VERSION, _parse)
 
 
 def _parse(document: files.Document) -> Design:

@@ -34,7 +34,9 @@ class EventDetector:
     ) -> None:
         self.design, self.name = design, design.name
         self.width, self.height = sensor_size(width, height)
-        self.threshold = design.check_threshold(design.threshold if threshold is None else threshold)
+        self.threshold = design.check_threshold(
+            design.threshold if threshold is None else threshold
+        )
         self._library = _compile(design, choose_target(backend))
         size = self._library.functions.d_state_size(self.width, self.height)
         self._state = self._library.pointer(np.empty(size // 8, np.uint64))

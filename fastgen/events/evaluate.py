@@ -61,12 +61,15 @@ def detections(
     size = recording.width, recording.height
     finder = detector(which, *size, threshold=threshold)
     trails = TrailFilter(*size, trail_us) if trail_us else None
-    for chunk in recording:
+
+    def detect(chunk: Events) -> Detection:
         events = select(chunk, trails.process(chunk)) if trails else chunk
         began = perf_counter()
         flags = finder.process(events)
         seconds = perf_counter() - began
-        yield Detection(chunk, select(events, flags), seconds)
+        return Detection(chunk, select(events, flags), seconds)
+
+    return map(detect, recording)
 
 
 def evaluate(
@@ -75,7 +78,7 @@ def evaluate(
     settings: Settings | None = None,
     *,
     intervals_ms: tuple[int, ...] = measures.INTERVALS_MS,
-    watch: Callable[[Detection, Points], None] = lambda detection, points: None,
+    watch: Callable[[Events, Points], None] = lambda events, points: None,
 ) -> Result:
     """Detect, track and measure. `watch` sees each chunk and its points."""
     settings = settings or Settings()
@@ -87,7 +90,7 @@ def evaluate(
         end, seconds = max(end, int(t.max())), seconds + found.seconds
         events, corners = events + len(t), corners + len(found.corners)
         points = tracker.process(found.corners)
-        watch(found, points)
+        watch(found.events, points)
         kept.append(measures.thin(select(points, _in_region(scene, points)), start))
     if start is None:
         raise ValueError(f"{scene.name} holds no events")

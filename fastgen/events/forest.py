@@ -9,7 +9,7 @@ from typing import Any
 ForestTree = tuple[tuple[int, int] | float, ...]
 
 MAX_TREES = 256
-MAX_NODES = 1 << 18  # in one tree; also the most distinct probabilities
+MAX_NODES = 1 << 18  # in one tree
 _LEAF = 255
 
 
@@ -20,7 +20,12 @@ def from_scikit(model: Any) -> tuple[ForestTree, ...]:
 
 def _breadth_first(tree: Any) -> list[Any]:
     items: list[Any] = []
-    left, right, pixel, level = tree.children_left, tree.children_right, tree.feature, tree.threshold
+    left, right, pixel, level = (
+        tree.children_left,
+        tree.children_right,
+        tree.feature,
+        tree.threshold,
+    )
     probability = tree.value[:, 0, 1]
     queue = [0]
     for node in queue:
@@ -35,10 +40,7 @@ def _breadth_first(tree: Any) -> list[Any]:
 def decode_forest(trees: list[Any]) -> tuple[ForestTree, ...]:
     if not 1 <= len(trees) <= MAX_TREES:
         raise ValueError(f"a forest has 1 to {MAX_TREES} trees")
-    forest = tuple(map(_decode_tree, trees))
-    if len(_probabilities(forest)) > MAX_NODES:
-        raise ValueError(f"a forest's leaves may hold at most {MAX_NODES} distinct values")
-    return forest
+    return tuple(map(_decode_tree, trees))
 
 
 def _decode_tree(items: Any) -> ForestTree:
@@ -63,22 +65,18 @@ def _decode_tree(items: Any) -> ForestTree:
     return tuple(nodes)
 
 
-def _probabilities(forest: tuple[ForestTree, ...]) -> list[float]:
-    return sorted({node for tree in forest for node in tree if isinstance(node, float)})
-
-
 def tables(forest: tuple[ForestTree, ...]) -> dict[str, Any]:
     """The arrays of templates/events/forest.c.j2, which says how a node is packed."""
-    numbers = {value: number for number, value in enumerate(_probabilities(forest))}
     nodes: list[int] = []
     roots = []
     for tree in forest:
         roots.append(len(nodes))
         child = 1
-        for node in tree:
+        for number, node in enumerate(tree):
             if isinstance(node, tuple):
                 nodes.append(child << 14 | node[0] << 8 | node[1])
                 child += 2
             else:
-                nodes.append(numbers[node] << 14 | _LEAF)
-    return {"nodes": nodes, "roots": roots, "probabilities": list(numbers)}
+                nodes.append(number << 14 | _LEAF)
+    leaves = [0 if isinstance(node, tuple) else node or 0 for tree in forest for node in tree]
+    return {"nodes": nodes, "roots": roots, "probabilities": leaves}

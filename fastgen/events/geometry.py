@@ -60,7 +60,7 @@ class Timeline:
     rows: Floats
 
     def covers(self, t: Times) -> NDArray[np.bool_]:
-        return (len(self.t) == 1) | ((t >= self.t[0]) & (t <= self.t[-1]))
+        return np.logical_or(len(self.t) == 1, (t >= self.t[0]) & (t <= self.t[-1]))
 
     def at(self, t: Times) -> Floats:
         columns = [np.interp(t - self.t[0], self.t - self.t[0], column) for column in self.rows.T]
@@ -71,8 +71,8 @@ class Homographies(Timeline):
     """From a poster's pixels to the sensor's; nine numbers a row."""
 
     def to_poster(self, t: Times, xy: Floats) -> Floats:
-        inverses = Timeline(self.t, np.linalg.inv(self.rows.reshape(-1, 3, 3)).reshape(-1, 9))
-        return transform(inverses.at(t).reshape(-1, 3, 3), xy)
+        inverses = np.linalg.inv(self.rows.reshape(-1, 3, 3)).reshape(-1, 9).astype(np.float64)
+        return transform(Timeline(self.t, inverses).at(t).reshape(-1, 3, 3), xy)
 
     def to_sensor(self, t: Times, xy: Floats) -> Floats:
         return transform(self.at(t).reshape(-1, 3, 3), xy)

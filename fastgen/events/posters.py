@@ -12,7 +12,17 @@ from PIL import Image, ImageDraw
 from fastgen.files import PathLike
 from fastgen.images.files import read_image
 
-TRAINING = ("shapes", "tiles", "patchwork", "astronaut", "chelsea", "brick", "coins", "ihc", "gravel")
+TRAINING = (
+    "shapes",
+    "tiles",
+    "patchwork",
+    "astronaut",
+    "chelsea",
+    "brick",
+    "coins",
+    "ihc",
+    "gravel",
+)
 # Never trained on, and never used to choose.
 UNSEEN = ("chessboard", "camera", "coffee", "rocket", "motorcycle")
 
@@ -61,7 +71,9 @@ def _patchwork(random: np.random.Generator) -> NDArray[np.uint8]:
     """Dark and light parallelograms of random sizes and greys, which meet in crossings."""
     y, x = np.indices((_SIDE, _SIDE))
     rows, columns = (
-        np.searchsorted(np.cumsum(random.integers(35, 90, 32)), along + random.uniform(0, 0.4) * across)
+        np.searchsorted(
+            np.cumsum(random.integers(35, 90, 32)), along + random.uniform(0, 0.4) * across
+        )
         for along, across in ((y, x), (x, y))
     )
     greys = random.integers(15, 70, (32, 32))[rows, columns]

@@ -89,7 +89,7 @@ def as_events(array: NDArray[Any]) -> Events:
     """Any structured array of events in the layout EVENT; no copy if it is so already."""
     array = np.asarray(array)
     if array.dtype == EVENT and array.ndim == 1:
-        return np.require(array, requirements="CA")
+        return np.require(array, requirements=["C", "A"])
     return from_columns(*(array[name] for name in field_names(array).values()))
 
 

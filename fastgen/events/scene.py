@@ -37,27 +37,28 @@ def frame_image(frame: Frame) -> NDArray[Any]:
     return read_image(frame[1]) if isinstance(frame[1], Path) else frame[1]
 
 
-def load_scene(path: PathLike, **reading: Any) -> Scene:
-    """Open a folder with events.* and calib.txt and so on, or NAME.* with NAME.calib.txt beside it.
+def open_recording(path: Path, **reading: Any) -> Stream:
+    """Open a file, or the events of a scene's folder. `reading` goes to `stream`."""
+    if path.is_dir():
+        found = [file for suffix in READERS if (file := path / f"events{suffix}").is_file()]
+        if len(found) != 1:
+            raise ValueError(f"{path} must hold one recording, named as events.txt or events.npz")
+        [path] = found
+    return stream(path, **reading)
 
-    `reading` goes to `stream`.
-    """
+
+def load_scene(path: PathLike, **reading: Any) -> Scene:
+    """Open a folder with events.* and calib.txt and so on, or NAME.* beside NAME.calib.txt."""
     path = Path(path)
 
     def beside(name: str) -> Path | None:
         file = path / name if path.is_dir() else path.with_name(f"{path.stem}.{name}")
         return file if file.is_file() else None
 
-    recording = path
-    if path.is_dir():
-        found = [file for suffix in READERS if (file := beside(f"events{suffix}"))]
-        if len(found) != 1:
-            raise ValueError(f"{path} must hold one recording, named as events.txt or events.npz")
-        recording = found[0]
     calibration, region, frames = map(beside, ("calib.txt", "region.csv", "images.txt"))
     return Scene(
         path.resolve().name if path.is_dir() else path.stem,
-        stream(recording, **reading),
+        open_recording(path, **reading),
         read_camera(calibration) if calibration else None,
         _read_timeline(beside("groundtruth.txt"), Poses, 7),
         _read_timeline(beside("homographies.txt"), Homographies, 9),

@@ -21,7 +21,8 @@ from fastgen.trees.offsets import FAST_RING
 from fastgen.trees.paths import tree_of
 from fastgen.trees.tree import Answer
 
-MOST_OPERATIONS = 300
+BUDGET = 300  # operations; see codegen/effort.py
+SECONDS = 1.2  # of each poster that is simulated
 _WIDEST_BORDER = 4  # cells; a wider one loses tracks at the sensor's edge
 _PIXELS_A_PEAK = 60  # so the share of events that are corners is about 60 times peaks a pixel
 
@@ -76,8 +77,15 @@ def mutate(detector: Detector, random: Random) -> Detector:
     return mutant
 
 
+def split(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
+    """Return the scenes to train on, and every fourth to choose by."""
+    if len(scenes) < 2:
+        raise ValueError("a search needs two scenes or more, since it holds some out")
+    return [s for n, s in enumerate(scenes) if n % 4 != 1], list(scenes[1::4])
+
+
 def at_rate(design: Design, scenes: Sequence[Scene], rate: float) -> Design:
-    """Set the highest threshold at which, on average over the scenes, `rate` of events are corners."""
+    """Set the threshold at which, on average over the scenes, `rate` of events are corners."""
 
     def share(scene: Scene, threshold: int) -> float:
         found = detections(scene.recording, design, threshold=threshold)
@@ -98,10 +106,10 @@ def search(
     *,
     name: str = "searched",
     start: Detector = START,
-    rate: float = 0.06,
-    iterations: int = 3000,
+    rate: float = 0.05,
+    iterations: int = 2000,
     seeds: Sequence[int] = (0,),
-    most_operations: int = MOST_OPERATIONS,
+    budget: int = BUDGET,
     every_us: int = 100_000,
     jobs: int = 1,
     folder: Path | None = None,
@@ -116,14 +124,14 @@ def search(
         raise ValueError("each scene of a search needs 0.3 s or more of events and homographies")
     pixels = np.mean([scene.recording.width * scene.recording.height for scene in training])
     measure = Repeatability(data, math.ceil(rate * pixels / _PIXELS_A_PEAK))
-    cost = Cost(measure, most_operations, start)
+    cost = Cost(measure, budget, start)
     schedule = Schedule(iterations, hottest=0.012, cooling=2.5)
     problem = Problem(lambda _: start, mutate, cost, schedule, Detector.encode, Detector.decode)
     settings = {
         "iterations": iterations,
         "start": start.encode(),
         "cost of the start": cost(start),  # stands for the data, the rate and the budget
-        "operations": most_operations,
+        "operations": budget,
     }
     runs = run_all(problem, seeds, jobs=jobs, folder=folder, settings=settings, progress=progress)
 
@@ -132,7 +140,9 @@ def search(
         results = [evaluate(scene, design, intervals_ms=(100,)) for scene in held_out]
         origin = {"rate": rate, "iterations": iterations, "operations": operations(detector)}
         image = replace(detector, threshold=int(design.threshold), origin="fastgen events search")
-        return Finalist(replace(design, image=image, origin=origin), measure.cost(detector), results)
+        return Finalist(
+            replace(design, image=image, origin=origin), measure.cost(detector), results
+        )
 
     best_runs = sorted(runs, key=lambda run: run.best_cost)[:4]
     found = dict.fromkeys(d for run in best_runs for d in (run.milestones[-5:][0], run.best))

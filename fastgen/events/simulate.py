@@ -1,7 +1,7 @@
 """A simulated event camera that moves in front of a poster."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,10 @@ from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
 
 from fastgen.events.geometry import Camera, Floats, Homographies, Poses, Times, transform
-from fastgen.events.posters import poster
+from fastgen.events.posters import TRAINING, UNSEEN, poster
+from fastgen.events.readers import READERS
 from fastgen.events.recording import EVENT, Events, Recording, from_columns, join, sensor_size
-from fastgen.events.scene import Frame, Scene
+from fastgen.events.scene import Frame, Scene, load_scene
 from fastgen.files import PathLike
 from fastgen.native import load_template
 
@@ -98,6 +99,23 @@ def simulate(
     recording = Recording(events, sensor.width, sensor.height)
     frames = [film.frame(time) for time in range(0, int(t[-1]) + 1, _FRAME_US)]
     return Scene(Path(picture).stem, recording, camera, poses, homographies, frames=frames)
+
+
+def gather_scenes(
+    sources: Sequence[PathLike],
+    seconds: float,
+    seed: int = 0,
+    progress: Callable[[int], None] = lambda count: None,
+) -> Iterator[Scene]:
+    """Open each recording, and film each poster with one of several sensors: real ones differ."""
+    for number, source in enumerate(sources):
+        path = Path(source)
+        if source not in TRAINING + UNSEEN and (path.is_dir() or path.suffix.lower() in READERS):
+            yield load_scene(path)
+        else:
+            sensor = Sensor(contrast=(0.25, 0.2, 0.35)[number % 3], noise_hz=(0.2, 1)[number % 2])
+            yield simulate(source, seconds, sensor, seed=1000 * seed + number)
+        progress(number + 1)
 
 
 def _hang(image: NDArray[Any], sensor: Sensor) -> NDArray[np.float32]:
@@ -192,7 +210,9 @@ class _Film:
         pixels["threshold"] = sensor.contrast * spread * sensor.imbalance ** np.array([-0.5, 0.5])
         pixels["blind"] = -1
         pixels["level"] = next(views)
-        pixels["reference"] = pixels["level"] + random.uniform(-0.3, 0.3, pixels.shape) * sensor.contrast
+        pixels["reference"] = (
+            pixels["level"] + random.uniform(-0.3, 0.3, pixels.shape) * sensor.contrast
+        )
         errors = random.normal(0, sensor.contrast * sensor.mismatch / 2, _NOISE_SIZE)
         noise, buffer = pointer(errors.astype(np.float32)), np.zeros(_BURST * pixels.size, EVENT)
         for start, end, view in zip(times[:-1].tolist(), times[1:].tolist(), views, strict=True):

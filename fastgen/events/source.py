@@ -84,4 +84,10 @@ def _forest(design: Design) -> dict[str, Any]:
     return {**forest.tables(design.forest), **_geometry((4, 3), 9)}
 
 
-_METHODS: dict[str, Callable[[Design], dict[str, Any]]] = {"trees": _trees, "arcstar": _arcstar, "evharris": _evharris, "forest": _forest, "peaks": lambda _: {}}
+_METHODS: dict[str, Callable[[Design], dict[str, Any]]] = {
+    "trees": _trees,
+    "arcstar": _arcstar,
+    "evharris": _evharris,
+    "forest": _forest,
+    "peaks": lambda _: {},
+}

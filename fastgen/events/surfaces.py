@@ -21,7 +21,9 @@ class _Cells:
         padded = np.zeros((planes, self.height + 2 * _BORDER, self.width + 2 * _BORDER), dtype)
         self._cells = padded[:, _BORDER:-_BORDER, _BORDER:-_BORDER]
         origin = self._library.ffi.cast("void *", self._cells.ctypes.data)
-        self._surface = self._library.ffi.new("surface *", [origin, padded.shape[2], padded[0].size])
+        self._surface = self._library.ffi.new(
+            "surface *", [origin, padded.shape[2], padded[0].size]
+        )
 
     def _checked(self, events: Events) -> Events:
         events = as_events(events)

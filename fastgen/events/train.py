@@ -19,6 +19,8 @@ from fastgen.events.surfaces import PATCH_SURFACES, TrailFilter
 
 Samples = tuple[NDArray[np.uint8], NDArray[np.bool_]]  # patches, and whether each is a corner
 
+POSTERS = ("shapes", "tiles") * 3  # geometric, so that Harris labels them reliably
+SECONDS = 2
 SLICE_US = 1000  # events this close in time to a frame, either way, take its labels
 _WEAKEST = 0.02  # Harris's score, as a share of the frame's greatest
 _NEAR = 2  # pixels between a corner and its events
@@ -45,7 +47,12 @@ def _scene_samples(scene: Scene, surface_name: str) -> Iterator[Samples]:
         x, y = events["x"], events["y"]
         wanted = abs(events["t"] - times[nearest]) <= SLICE_US
         wanted &= (x >= 4) & (x < width - 3) & (y >= 4) & (y < height - 3)
-        patches, nearest, x, y = surface.patches(events, wanted), nearest[wanted], x[wanted], y[wanted]
+        patches, nearest, x, y = (
+            surface.patches(events, wanted),
+            nearest[wanted],
+            x[wanted],
+            y[wanted],
+        )
         for number in np.unique(nearest):
             image, these = frame_image(scene.frames[number]), nearest == number
             if image.shape != (height, width):
@@ -77,7 +84,7 @@ def train(
     scenes: Iterable[Scene],
     name: str = "silc",
     surface: str = "speed_invariant",
-    most_samples: int = 300_000,
+    most_samples: int = 100_000,
     seed: int = 0,
     jobs: int = 1,
 ) -> Design:

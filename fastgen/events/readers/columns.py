@@ -57,9 +57,9 @@ def interpret(blocks: Iterable[Columns], hints: Hints) -> Iterator[Events]:
 def _column_order(block: Columns) -> str:
     def fits(order: str) -> bool:
         t, x, y, p = (block[order.index(name)] for name in "txyp")
-        forward, backward = np.sum(t[1:] > t[:-1]), np.sum(t[1:] < t[:-1])
-        pixels = np.median(x % 1 + y % 1) == 0 and max(np.median(x), np.median(y)) < 65536
-        return bool(np.median(np.abs(p)) <= 1 and pixels and backward <= max(1, forward // 4))
+        forward, backward = int(np.sum(t[1:] > t[:-1])), int(np.sum(t[1:] < t[:-1]))
+        pixels = np.mean((x % 1 + y % 1 == 0) & (np.maximum(x, y) < 65536)) > 0.5
+        return bool(np.mean(np.abs(p) <= 1) > 0.9 and pixels and backward <= max(1, forward // 4))
 
     with np.errstate(invalid="ignore"):
         orders = [order for order in _USUAL_ORDERS if fits(order)]

@@ -1,0 +1,179 @@
+"""The commands of `fastgen events` that make data and detectors."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fastgen.cli.common import (
+    COUNT,
+    OUTPUT_FILE,
+    OUTPUT_FOLDER,
+    jobs_option,
+    overwrite_option,
+    progress_bar,
+    seed_option,
+)
+from fastgen.files import write_text
+
+data_argument = click.argument("data", nargs=-1)
+
+
+def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise ValueError(f"{path} exists; choose another --out, or pass --overwrite")
+
+
+def _write_code(detector_file: Path) -> list[Path]:
+    from fastgen.events.source import generated_files
+
+    files = {detector_file.with_name(n): text for n, text in generated_files(detector_file).items()}
+    for path, text in files.items():
+        write_text(path, text)
+    return list(files)
+
+
+@click.command()
+@click.argument("poster")
+@click.option("--out", type=OUTPUT_FOLDER, required=True, help="A folder for the scene.")
+@click.option("--seconds", type=float, default=4.0)
+@click.option("--speeds", type=(float, float), default=(60, 600), help="In pixels a second.")
+@click.option("--width", type=COUNT, default=240)
+@click.option("--height", type=COUNT, default=180)
+@click.option("--contrast", type=float, default=0.25, help="The step in log brightness.")
+@click.option("--mismatch", type=float, default=0.15, help="Its relative spread between pixels.")
+@click.option("--refractory-us", type=float, default=500.0)
+@click.option("--noise-hz", type=float, default=0.2, help="Background events a pixel.")
+@seed_option
+@overwrite_option
+def simulate(
+    poster: str,
+    out: Path,
+    seconds: float,
+    speeds: tuple[float, float],
+    seed: int,
+    overwrite: bool,
+    **sensor: Any,
+) -> None:
+    """Film POSTER, an image file or a name such as chessboard or coffee, with a moving camera."""
+    for earlier in out.glob("*"):
+        refuse_to_overwrite(earlier, overwrite)
+
+    from fastgen.events import simulate as simulator
+    from fastgen.events.scene import save_scene
+
+    with progress_bar("Simulating", seconds) as update:
+        scene = simulator.simulate(
+            poster, seconds, simulator.Sensor(**sensor), speeds, seed, update
+        )
+    save_scene(scene, out)
+    click.echo(f"Wrote {sum(map(len, scene.recording)):,} simulated events to {out}")
+
+
+@click.command()
+@data_argument
+@click.option("--out", type=OUTPUT_FILE, required=True, help="The detector; its C goes beside it.")
+@click.option(
+    "--surface",
+    type=click.Choice(["speed_invariant", "latest"]),
+    default="speed_invariant",
+    help="latest is the paper's control.",
+)
+@click.option("--samples", type=COUNT, default=100_000, help="The most patches to learn from.")
+@seed_option
+@jobs_option
+@overwrite_option
+def train(
+    data: tuple[str, ...],
+    out: Path,
+    surface: str,
+    samples: int,
+    seed: int,
+    jobs: int | None,
+    overwrite: bool,
+) -> None:
+    """Train SILC on DATA: folders with events and grey frames, or posters to simulate."""
+    refuse_to_overwrite(out, overwrite)
+
+    from fastgen.events import train as trainer
+    from fastgen.events.simulate import gather_scenes
+
+    sources = data or trainer.POSTERS
+    with progress_bar("Labelling", len(sources)) as update:
+        scenes = gather_scenes(sources, trainer.SECONDS, seed, update)
+        design = trainer.train(scenes, out.stem, surface, samples, seed, jobs or -1)
+    design.save(out)
+    click.echo(f"Wrote {', '.join(map(str, [out, *_write_code(out)]))}")
+
+
+@click.command()
+@data_argument
+@click.option("--out", type=OUTPUT_FOLDER, required=True, help="Holds checkpoints too.")
+@click.option(
+    "--rate",
+    type=click.FloatRange(0.001, 0.2),
+    default=0.05,
+    help="The share of events that are to be corners.",
+)
+@click.option("--start", show_default="FAST-9 and a saddle", help="A detector to start from.")
+@click.option("--iterations", type=COUNT, default=2000)
+@click.option("--runs", type=COUNT, default=1)
+@click.option("--budget", type=COUNT, default=300, help="Operations for each cell of the surface.")
+@seed_option
+@jobs_option
+@overwrite_option
+def search(
+    data: tuple[str, ...],
+    out: Path,
+    rate: float,
+    start: str | None,
+    iterations: int,
+    runs: int,
+    budget: int,
+    seed: int,
+    jobs: int | None,
+    overwrite: bool,
+) -> None:
+    """Anneal a detector on DATA: folders that `simulate` wrote, or posters to simulate.
+
+    Every fourth is held out, to choose the result. Run it again to resume after a break.
+    """
+    detector_file = out / "detector.json"
+    refuse_to_overwrite(detector_file, overwrite)
+
+    from shutil import rmtree
+
+    from fastgen.cli.events_report import report_search
+    from fastgen.events import search as searcher
+    from fastgen.events.designs import load_design
+    from fastgen.events.posters import TRAINING
+    from fastgen.events.simulate import gather_scenes
+
+    first = load_design(start).image if start else searcher.START
+    if first is None:
+        raise ValueError(f"{start} does not run on the decaying surface; try steady_events")
+    sources, checkpoints = data or TRAINING, out / "checkpoints"
+    with progress_bar("Preparing", len(sources)) as update:
+        scenes = list(gather_scenes(sources, searcher.SECONDS, seed, update))
+    if overwrite and checkpoints.exists():
+        rmtree(checkpoints)
+    with progress_bar("Annealing", iterations * runs) as update:
+        outcome = searcher.search(
+            *searcher.split(scenes),
+            start=first,
+            rate=rate,
+            iterations=iterations,
+            seeds=range(seed, seed + runs),
+            budget=budget,
+            jobs=jobs or os.cpu_count() or 1,
+            folder=checkpoints,
+            progress=lambda so_far: update(
+                sum(run.iteration for run in so_far),
+                f"cost {min(run.best_cost for run in so_far):.3f}",
+            ),
+        )
+    report_search(outcome, out)
+    outcome.best.design.save(detector_file)
+    written = [detector_file, *_write_code(detector_file), out / "report.html"]
+    click.echo(f"Wrote {', '.join(map(str, written))}")

@@ -1,0 +1,98 @@
+"""Pictures of events, with their corners or tracks."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from fastgen.cli.overlay import save_picture
+from fastgen.events.recording import Events, join
+from fastgen.files import replacing
+
+_LONGEST_US, _MOST_EVENTS = 1_500_000, 3_000_000
+_FRAMES = 50
+_TAIL_US = 150_000
+_COLOURS = ("#ffd400", "#00e5ff", "#ff5ca8", "#7dff4d", "#ff8c1a", "#b99cff")
+_GREYS = (0, 140, 64)  # darker, brighter, no event
+
+
+def check_picture_name(path: Path | None, suffixes: tuple[str, ...] = (".png", ".jpg")) -> None:
+    if path and path.suffix.lower() not in suffixes:
+        raise ValueError(f"{path} must end in {' or '.join(suffixes)}")
+
+
+class Excerpt:
+    """Keeps a short stretch of a stream, from its first corner or track on, to draw later."""
+
+    def __init__(self, width: int, height: int) -> None:
+        self._width, self._height = width, height
+        self._scale = max(1, 720 // max(width, height))
+        self._events: list[Events] = []
+        self._marks: list[Events] = []
+
+    def add(self, events: Events, marks: Events) -> None:
+        """`marks` are corners, or the points of tracks."""
+        if not any(map(len, self._marks)):
+            self._events, self._marks = [events], [marks]
+        elif (
+            sum(map(len, self._events)) < _MOST_EVENTS
+            and events["t"][0] - self._events[0]["t"][0] < _LONGEST_US
+        ):
+            self._events.append(events)
+            self._marks.append(marks)
+
+    def picture(self) -> Image.Image:
+        return self._frames([0.75])[0]
+
+    def save_picture(self, path: Path) -> None:
+        save_picture(self.picture(), path)
+
+    def save_animation(self, path: Path) -> None:
+        frames = self._frames(np.linspace(0, 1, _FRAMES + 1)[1:].tolist())
+        first, *others = (frame.quantize(16, Image.Quantize.FASTOCTREE) for frame in frames)
+        with replacing(path) as scratch:
+            first.save(scratch, save_all=True, append_images=others, duration=80, loop=0)
+
+    def _frames(self, shares: list[float]) -> list[Image.Image]:
+        if not self._events:
+            raise ValueError("the recording holds no events to draw")
+        events, marks = join(self._events), join(self._marks, self._marks[0].dtype)
+        t = np.maximum.accumulate(events["t"])
+        span = min(int(t[-1] - t[0]), _LONGEST_US)
+        frames = []
+        for share in shares:
+            now = int(t[0]) + int(share * span)
+            # Enough events for edges to show, however fast they move.
+            end = int(np.searchsorted(t, now, "right"))
+            begin = max(0, end - self._width * self._height // 8)
+            frames.append(frame := self._draw_events(events[begin:end]))
+            tracks = "id" in (marks.dtype.names or ())
+            since = now - _TAIL_US if tracks else t[begin]
+            shown = marks[(marks["t"] >= since) & (marks["t"] <= now)]
+            (self._draw_tracks if tracks else self._draw_corners)(ImageDraw.Draw(frame), shown)
+        return frames
+
+    def _draw_events(self, events: Events) -> Image.Image:
+        image = np.full((self._height, self._width), _GREYS[2], np.uint8)
+        image[events["y"], events["x"]] = np.take(_GREYS, events["p"])
+        return Image.fromarray(image.repeat(self._scale, 0).repeat(self._scale, 1)).convert("RGB")
+
+    def _places(self, marks: Events) -> list[list[float]]:
+        xy = (np.column_stack([marks["x"], marks["y"]]) + 0.5) * self._scale
+        return list(xy.tolist())
+
+    def _draw_corners(self, pen: ImageDraw.ImageDraw, corners: Events) -> None:
+        for centre in self._places(corners):
+            pen.circle(centre, max(self._scale / 2, 1), fill=_COLOURS[0])
+
+    def _draw_tracks(self, pen: ImageDraw.ImageDraw, points: Events) -> None:
+        """Draw the tracks that are still alive."""
+        if not len(points):
+            return
+        alive = points["id"][points["t"] > points["t"][-1] - _TAIL_US // 20]
+        points = points[np.isin(points["id"], alive)]
+        points = points[np.argsort(points["id"], kind="stable")]
+        for track in np.split(points, np.flatnonzero(np.diff(points["id"])) + 1):
+            places, colour = self._places(track[::-3]), _COLOURS[track["id"][0] % len(_COLOURS)]
+            pen.line([(x, y) for x, y in places], fill=colour)
+            pen.circle(places[0], 2, fill=colour)

@@ -1,0 +1,180 @@
+"""Reports on event detectors: a comparison, and a search."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from fastgen.cli.common import print_table, progress_bar
+from fastgen.cli.events_pictures import Excerpt
+from fastgen.cli.report import Report, new_plot
+from fastgen.events.designs import Design
+from fastgen.events.evaluate import Result, Settings, evaluate
+from fastgen.events.measures import INTERVALS_MS
+from fastgen.events.scene import Scene
+
+if TYPE_CHECKING:
+    from fastgen.events.search import Outcome
+
+Results = dict[str, dict[str, Result]]  # by detector and then by scene
+Measure = Callable[[Result], float | None]
+
+
+def _percent(share: float | None) -> float | None:
+    return None if share is None else 100.0 * share
+
+
+SUMMARY: dict[str, Measure] = {
+    "corners, %": lambda result: _percent(result.corners / result.events),
+    "error, px": lambda result: result.reprojection[100].error,
+    "true error, px": lambda result: result.reprojection[100].true_error,
+    "failed, %": lambda result: _percent(result.reprojection[100].failed),
+    "lifetime, s": lambda result: result.lifetime,
+    "valid, %": lambda result: _percent(result.valid_tracks),
+    "Mev/s": lambda result: result.million_events_a_second,
+}
+
+
+def _mean(results: Iterable[Result], measure: Measure) -> float | None:
+    values = [value for result in results if (value := measure(result)) is not None]
+    return float(np.mean(values)) if values else None
+
+
+def _summary(results: Mapping[str, Iterable[Result]]) -> tuple[list[str], list[list[object]]]:
+    rows: list[list[object]] = [
+        [name, *(_mean(found, measure) for measure in SUMMARY.values())]
+        for name, found in results.items()
+    ]
+    return ["detector", *SUMMARY], rows
+
+
+def compare(
+    scenes: Sequence[Scene], designs: Mapping[str, Design], settings: Settings, folder: Path
+) -> Results:
+    """Evaluate each detector on each scene, print a summary, and write the report."""
+    names = [scene.name for scene in scenes]
+    names = [f"{name} ({n})" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
+    results: Results = {detector: {} for detector in designs}
+    pictures: dict[str, dict[str, Image.Image]] = {name: {} for name in names}
+    with progress_bar("Evaluating", len(scenes) * len(designs)) as update:
+        for name, scene in zip(names, scenes, strict=True):
+            for detector, design in designs.items():
+                excerpt = Excerpt(scene.recording.width, scene.recording.height)
+                results[detector][name] = evaluate(scene, design, settings, watch=excerpt.add)
+                pictures[name][detector] = excerpt.picture()
+                update(sum(map(len, results.values())), name)
+
+    report = Report("Event detectors")
+    trail = f"a trail filter of {settings.trail_us} us" if settings.trail_us else "no shared filter"
+    report.text(
+        f"Tracker: {settings.radius} px, {settings.window_us} us, n = {settings.length}; {trail}. "
+        "Errors are at 100 ms, and leave out the windows that failed: read them beside that share. "
+        "The true error needs known homographies, and valid tracks need poses."
+    )
+    summary = _summary({detector: found.values() for detector, found in results.items()})
+    report.table(*summary)
+    _add_averages(report, results, names)
+    for name in names:
+        report.heading(name)
+        report.table(*_summary({detector: [found[name]] for detector, found in results.items()}))
+        _add_intervals(report, {detector: [found[name]] for detector, found in results.items()})
+        report.figure(_side_by_side(pictures[name]), "The last 150 ms of each live track.")
+    figures = {d: {name: asdict(r) for name, r in found.items()} for d, found in results.items()}
+    report.write(folder, {"settings": asdict(settings), "results": figures})
+    print_table(*summary)
+    click.echo(f"\nWrote {folder / 'report.html'}")
+    return results
+
+
+def _errors(results: Iterable[Result], field: str = "error") -> list[float | None]:
+    def at(ms: int) -> float | None:
+        return _mean(results, lambda result: getattr(result.reprojection[ms], field))
+
+    return [at(ms) for ms in INTERVALS_MS]
+
+
+def _add_intervals(report: Report, results: Mapping[str, Iterable[Result]]) -> None:
+    def cell(error: float | None, failed: float | None) -> str:
+        return (
+            "" if failed is None else f"{'-' if error is None else f'{error:.2f}'} ({failed:.0%})"
+        )
+
+    rows = [
+        [detector, *map(cell, _errors(found), _errors(found, "failed"))]
+        for detector, found in results.items()
+    ]
+    report.table(["error, px (failed)", *(f"{ms} ms" for ms in INTERVALS_MS)], rows)
+
+
+def _add_averages(report: Report, results: Results, names: list[str]) -> None:
+    report.heading("Reprojection error, averaged over the recordings")
+    _add_intervals(report, {detector: found.values() for detector, found in results.items()})
+    figure, axes = new_plot("time between the windows, ms", "reprojection error, px")
+    for detector, found in results.items():
+        axes.plot(INTERVALS_MS, np.array(_errors(found.values()), float), "o-", label=detector)
+    axes.legend()
+    report.figure(figure, "Lower is better.")
+
+    report.heading("Lifetime of the 100 longest tracks, in seconds")
+    rows = [[d, *(found[name].lifetime for name in names)] for d, found in results.items()]
+    report.table(["detector", *names], rows)
+
+    posed = [n for n in names if any(f[n].valid_tracks is not None for f in results.values())]
+    if posed:
+        report.heading("Tracks triangulated from known poses")
+        error = _bars(results, posed, "error of valid tracks, px", lambda r: r.triangulation_error)
+        report.figure(error, "Lower is better.")
+        valid = _bars(results, posed, "valid tracks, %", SUMMARY["valid, %"])
+        report.figure(valid, "A valid track has a mean error under 5 px. Higher is better.")
+
+
+def _bars(results: Results, names: list[str], label: str, measure: Measure) -> Figure:
+    figure, axes = new_plot("", label)
+    for number, (detector, found) in enumerate(results.items()):
+        heights = np.array([measure(found[name]) for name in names], float)
+        places = np.arange(len(names)) + 0.8 * ((number + 0.5) / len(results) - 0.5)
+        axes.bar(places, heights, 0.8 / len(results), label=detector)
+    axes.set_xticks(range(len(names)), names)
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+def _side_by_side(pictures: Mapping[str, Image.Image]) -> Figure:
+    rows = (len(pictures) + 1) // 2
+    figure = Figure(figsize=(9, 3.6 * rows), layout="constrained")
+    for number, (detector, picture) in enumerate(pictures.items(), 1):
+        axes = figure.add_subplot(rows, 2, number, title=detector)
+        axes.imshow(picture)
+        axes.set_axis_off()
+    return figure
+
+
+def report_search(outcome: "Outcome", folder: Path) -> None:
+    entries = {"start": outcome.start}
+    entries |= {f"finalist {n}": entry for n, entry in enumerate(outcome.finalists, 1)}
+    chosen = next(name for name, entry in entries.items() if entry is outcome.best)
+    verdict = (
+        "No run beat its start on the held-out scenes, so the result is the start."
+        if outcome.best is outcome.start
+        else f"The result is {chosen}, which tracks best on the held-out scenes."
+    )
+    summary = _summary({name: entry.results for name, entry in entries.items()})
+    figure, axes = new_plot("iteration", "cost")
+    for run in outcome.runs:
+        axes.plot(*np.array(run.history)[:, :2].T, label=f"seed {run.seed}")
+    report = Report("Search for an event detector")
+    report.text(verdict)
+    report.table(*summary)
+    report.figure(figure, "The cost of each run's current detector, on the training scenes.")
+    figures = {
+        name: {"cost": entry.cost, "results": list(map(asdict, entry.results))}
+        for name, entry in entries.items()
+    }
+    report.write(folder, {"chosen": chosen, "detectors": figures})
+    print_table(*summary)
+    click.echo(f"\n{verdict}")

@@ -1,0 +1,83 @@
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from fastgen import events
+from fastgen.cli.main import main
+
+
+def fastgen(*arguments, status=0):
+    result = CliRunner().invoke(main, ["events", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("events") / "a $cene$ &amp; é"
+    fastgen("simulate", "shapes", "--out", folder, "--seconds", 0.4, "--width", 96, "--height", 64)
+    return folder
+
+
+def test_detect_writes_events_that_read_back(scene, tmp_path):
+    out, plot = tmp_path / "corners.csv", tmp_path / "corners.png"
+    fastgen("detect", scene, "--detector", "evfast", "--out", out, "--plot", plot)
+    stream = events.read(scene / "events.npz").events
+    expected = stream[events.detector("evfast", 96, 64).process(stream)]
+    assert np.array_equal(events.read(out, width=96, height=64).events, expected)
+    assert (np.asarray(Image.open(plot)) == (255, 212, 0)).all(axis=2).any()
+    assert "Warning:" in fastgen("detect", out, "--detector", "evfast").stderr
+
+
+def test_track_writes_tracks_and_an_animation(scene, tmp_path):
+    result = fastgen("track", scene / "events.npz", "--animation", tmp_path / "tracks.gif")
+    stream = events.read(scene / "events.npz").events
+    flags = events.detector("steady_events", 96, 64).process(stream)
+    expected = events.Tracker(96, 64).process(stream, flags)
+    table = np.loadtxt(result.stdout.splitlines(), delimiter=",", skiprows=1)
+    assert np.allclose(table, expected.tolist(), rtol=0, atol=0.006)
+    assert Image.open(tmp_path / "tracks.gif").n_frames > 20
+
+
+def test_evaluate_reports(scene, tmp_path):
+    fastgen("evaluate", scene, "--detector", "evfast", "--detector", "fast9", "--out", tmp_path)
+    figures = json.loads((tmp_path / "report.json").read_text())["results"]["evfast"][scene.name]
+    assert 0 < figures["reprojection"]["25"]["true_error"] < 3
+    assert figures["valid_tracks"] > 0.8
+    assert "&amp;amp; é" in (tmp_path / "report.html").read_text("utf-8")
+    assert "--overwrite" in fastgen("evaluate", scene, "--out", tmp_path, status=1).output
+
+
+def test_train_writes_a_detector_and_its_c(scene, tmp_path):
+    fastgen("train", scene, "--out", tmp_path / "mine.json", "--jobs", 1)
+    assert "mine_process" in (tmp_path / "mine.c").read_text()
+    stream = events.read(scene / "events.npz").events
+    assert 0.01 < events.detector(tmp_path / "mine.json", 96, 64).process(stream).mean() < 0.2
+
+
+def test_search_writes_a_detector_and_resumes(scene, tmp_path):
+    command = "search", scene, scene, "--out", tmp_path, "--iterations", 10, "--jobs", 1
+    fastgen(*command)
+    first = (tmp_path / "detector.json").read_text()
+    assert (tmp_path / "searched.c").exists() and (tmp_path / "report.html").exists()
+    assert events.detector(tmp_path, 96, 64).design.surface == "decaying"
+    assert "--overwrite" in fastgen(*command, status=1).output
+    (tmp_path / "detector.json").unlink()
+    fastgen(*command)
+    assert (tmp_path / "detector.json").read_text() == first
+
+
+def test_mistakes_get_one_line(scene):
+    recording = scene / "events.npz"
+    for arguments, message in [
+        (["detect", recording, "--out", recording], "the recording itself"),
+        (["detect", recording, "--detector", "nothing"], "steady_events"),
+        (["detect", scene / "calib.txt"], "there must be four"),
+        (["track", recording, "--animation", "a.mp4"], ".gif"),
+        (["simulate", "nothing", "--out", scene / "new"], "chessboard"),
+        (["simulate", "shapes", "--out", scene], "--overwrite"),
+    ]:
+        assert message in fastgen(*arguments, status=1).output

@@ -1,0 +1,201 @@
+import json
+import tracemalloc
+import warnings
+
+import faery
+import h5py
+import numpy as np
+import pytest
+
+from fastgen import events
+from fastgen.events.recording import CHUNK
+
+RANDOM = np.random.default_rng(0)
+T = 43_000_000 + np.cumsum(RANDOM.integers(0, 30, 300))
+X, Y, P = (RANDOM.integers(0, top, 300) for top in (128, 100, 2))
+EVENTS = events.from_columns(T, X, Y, P)
+SIZE = {"width": 128, "height": 100}
+
+
+def lines(row, header=""):
+    rows = (
+        row.format(t=t, s=t / 1e6, x=x, y=y, p=p, q=2 * p - 1) for t, x, y, p in EVENTS.tolist()
+    )
+    return header + "".join(rows)
+
+
+TEXTS = {
+    "seconds": lines("{s:.9f} {x} {y} {p}\n"),
+    "microseconds": lines("{t},{x},{y},{q}\n"),
+    "time last": lines("{x},{y},{p},{t}\r\n"),
+    "time last in seconds": lines("  {x}  {y} {q} {s:.6f}\n", "# a comment\n\n"),
+    "header": lines("{p}, {y}, {t}, {x}, a\n", "\ufeffPolarity, Y, timestamp, X, note\n"),
+    "commented header": lines("{x}\t{y}\t{t}000\t{p}\n", "# x\ty\tt [ns]\tp\n"),
+    "size line": lines("{s:.6f} {x} {y} {p}\n", "128 100\n"),
+    "spreadsheet": lines('"{s:.6f}";{x};{y};{p};\n', "My run\nt (s);x;y;p;\n").replace(".", ",")
+    + ";;;;\n",
+}
+
+
+@pytest.mark.parametrize("text", TEXTS.values(), ids=TEXTS)
+def test_text_as_people_save_it(text, tmp_path):
+    (tmp_path / "a.CSV").write_bytes(text.encode())
+    assert np.array_equal(events.read(tmp_path / "a.CSV", **SIZE).events, EVENTS)
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "hint"),
+    [
+        ("1.5 3 4 1\n2.25 5 4 0\n", "seconds or milliseconds", {"time_unit": "ms"}),
+        ("3 4 1 1\n5 4 0 1\n", "order of the columns", {"columns": "xypt"}),
+    ],
+)
+def test_ambiguous_text_asks(text, message, hint, tmp_path):
+    (tmp_path / "a.txt").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        events.read(tmp_path / "a.txt", **SIZE)
+    assert events.read(tmp_path / "a.txt", **SIZE, **hint).events["x"].tolist() == [3, 5]
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [
+        ("43999999,12", "line 301 is not an event"),
+        ("43999999,12,1,\n", "line 301 is not an event"),
+        ("43999999,12,33014,1\n", "event 300 .* y = 33014"),
+        ("43999999,nan,3,1\n", "event 300 has x = nan"),
+    ],
+)
+def test_a_bad_line_is_named(ending, message, tmp_path):
+    (tmp_path / "a.csv").write_text(TEXTS["microseconds"] + ending)
+    with pytest.raises(ValueError, match=message):
+        events.read(tmp_path / "a.csv", **SIZE)
+
+
+def test_a_missing_size_is_never_a_silent_guess(tmp_path):
+    (tmp_path / "a.txt").write_text(TEXTS["seconds"])
+    for reader in (events.read, events.stream):
+        with pytest.warns(UserWarning, match="does not state its sensor's size"):
+            assert reader(tmp_path / "a.txt").width == X.max() + 1
+
+
+def write_hdf5(path):
+    with h5py.File(path, "w") as file:
+        for name, column in zip("txyp", (T - T[0], X, Y, P), strict=True):
+            file[f"events/{name}"] = column
+        file["t_offset"] = T[0]
+        file.attrs.update(SIZE)
+
+
+def write_dat(path, kind=0, t=T):
+    records = np.column_stack([t % 2**32, X | Y << 14 | P << 28]).astype("<u4")
+    header = b"% Version 2\n% Width 128\n% Height 100\n"
+    path.write_bytes(header + bytes([kind, 8]) + records.tobytes())
+
+
+def write_aedat2(path):
+    address = (179 - Y) << 22 | (239 - X) << 12 | P << 11
+    records = np.insert(np.column_stack([address, T]), 5, [1 << 31, T[5]], axis=0).astype(">u4")
+    path.write_bytes(b"#!AER-DAT2.0\r\n# AEChip: eu.chips.DAVIS240C\r\n" + records.tobytes())
+
+
+def write_with_faery(path, **options):
+    packet = np.zeros(len(T), faery.EVENTS_DTYPE)
+    packet["t"], packet["x"], packet["y"], packet["on"] = T, X, Y, P
+    faery.events_stream_from_array(packet, (128, 100)).to_file(path, zero_t0=False, **options)
+
+
+def write_evt3(path):
+    high, low = T >> 12, T & 4095
+    words = np.column_stack([0x8000 | high & 4095, 0x6000 | low, Y, 0x2000 | P << 11 | X])
+    path.write_bytes(b"% evt 3.0\n% geometry 128x100\n" + words.astype("<u2").tobytes())
+
+
+WRITERS = {
+    "records.npy": lambda path: np.save(path, EVENTS),
+    "table.npy": lambda path: np.save(path, np.array([X, Y, P, T / 1e6]).T),
+    "columns.npz": lambda path: np.savez_compressed(path, t=T, x=X, y=Y, p=P > 0, **SIZE),
+    "table.npz": lambda path: np.savez(path, events=np.array([T, X, Y, 2 * P - 1]).T),
+    "a.h5": write_hdf5,
+    "type0.dat": write_dat,
+    "type12.dat": lambda path: write_dat(path, 12),
+    "evt2.raw": lambda path: write_with_faery(path, version="evt2"),
+    "evt3.raw": write_evt3,
+    "a.aedat": write_aedat2,
+    "a.aedat4": write_with_faery,
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_format_whole_and_streamed(name, tmp_path):
+    WRITERS[name](tmp_path / name)
+    expected = EVENTS.copy()
+    expected["t"] %= 2**24 if name == "evt3.raw" else 2**62
+    assert np.array_equal(events.read(tmp_path / name, **SIZE).events, expected)
+    assert np.array_equal(np.concatenate(list(events.stream(tmp_path / name, **SIZE))), expected)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_cut_file_is_refused(name, tmp_path):
+    WRITERS[name](path := tmp_path / name)
+    whole = path.read_bytes()
+    for lost in (301, 1001, len(whole) - 5, len(whole)):
+        path.write_bytes(whole[:-lost])
+        with pytest.raises(ValueError, match=name):
+            events.read(path, **SIZE)
+
+
+@pytest.mark.parametrize("name", [*(n for n in WRITERS if n != "a.h5"), "a.csv"])
+def test_damage_gives_events_on_the_sensor_or_a_message(name, tmp_path):
+    path, random = tmp_path / name, np.random.default_rng(1)
+    WRITERS.get(name, lambda path: path.write_text(TEXTS["header"], "utf-8"))(path)
+    whole = np.fromfile(path, np.uint8)
+    for _ in range(40):
+        damaged = whole.copy()
+        damaged[(random.random(3) ** 3 * len(whole)).astype(int)] = random.integers(0, 256, 3)
+        damaged.tofile(path)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                found = events.read(path, **SIZE).events
+        except ValueError as error:
+            assert name in str(error)
+        else:
+            assert found["x"].max(initial=0) < 128
+
+
+def test_32_bit_clocks_are_unwrapped(tmp_path):
+    hours = np.arange(300) * 60_000_000
+    write_dat(tmp_path / "a.dat", t=hours)
+    assert np.array_equal(events.read(tmp_path / "a.dat").events["t"], hours)
+
+
+def test_evt3_vectors_wraps_and_stray_times(tmp_path):
+    words = [0x8FFF, 0x6001, 7, 0x3000 | 1 << 11 | 20, 0x4801, 0x5002]
+    words += [0x8000, 0x6009, 0x6003, 0xA001, 0x2005]
+    (tmp_path / "a.raw").write_bytes(b"% evt 3.0\n% end\n" + np.array(words, "<u2").tobytes())
+    early = 2**24 - 4095
+    expected = [(early, 20, 7, 1), (early, 31, 7, 1), (early, 33, 7, 1), (2**24 + 3, 5, 7, 0)]
+    assert events.read(tmp_path / "a.raw", **SIZE).events.tolist() == expected
+
+
+@pytest.mark.parametrize("name", ["long.npz", "long.npy"])
+def test_streaming_takes_constant_memory(name, tmp_path):
+    long = np.zeros(30 * CHUNK, events.EVENT)
+    (np.savez if name == "long.npz" else np.save)(tmp_path / name, long)
+    tracemalloc.start()
+    count = sum(map(len, events.stream(tmp_path / name, **SIZE)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == len(long)
+    assert peak < long.nbytes / 4
+
+
+@pytest.mark.filterwarnings("ignore:.*does not state")
+def test_real_files(data):
+    folder = data / "events" / "formats"
+    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        recording = events.read(folder / name)
+        t, x, y, p = (recording.events[field] for field in "txyp")
+        found = {"events": len(t), "span_us": t[-1] - t[0], "sum_x": x.sum(), "sum_y": y.sum()}
+        found |= {"on": p.sum(), "width": recording.width, "height": recording.height}
+        assert {key: found[key] for key in expected} == expected, name
