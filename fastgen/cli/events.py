@@ -15,8 +15,9 @@ from fastgen.cli.common import (
     csv_output,
     overwrite_option,
     progress_bar,
+    refuse_to_overwrite,
 )
-from fastgen.cli.events_learn import refuse_to_overwrite, search, simulate, train
+from fastgen.cli.events_learn import keep_earlier, search, simulate, train
 from fastgen.files import write_csv
 
 if TYPE_CHECKING:
@@ -84,8 +85,7 @@ def _detections(
     from fastgen.events.scene import open_recording
 
     source = open_recording(recording, **reading)
-    if any(path and path.exists() and path.samefile(source.path) for path in outputs):
-        raise ValueError(f"{source.path} is the recording itself; write somewhere else")
+    refuse_to_overwrite(outputs, [source.path, Path(detector)])
     found = detections(source, detector, trail_us, threshold)
 
     def counted() -> Iterator["Detection"]:
@@ -199,7 +199,7 @@ def evaluate(
     **reading: Any,
 ) -> None:
     """Compare detectors by their tracks on RECORDINGS of a plane (files or folders)."""
-    refuse_to_overwrite(out / "report.html", overwrite)
+    keep_earlier(out / "report.html", overwrite)
 
     from dataclasses import replace
 

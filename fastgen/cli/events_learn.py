@@ -1,6 +1,5 @@
 """The commands of `fastgen events` that make data and detectors."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from fastgen.files import write_text
 data_argument = click.argument("data", nargs=-1)
 
 
-def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
+def keep_earlier(path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
         raise ValueError(f"{path} exists; choose another --out, or pass --overwrite")
 
@@ -58,7 +57,7 @@ def simulate(
 ) -> None:
     """Film POSTER, an image file or a name such as chessboard or coffee, with a moving camera."""
     for earlier in out.glob("*"):
-        refuse_to_overwrite(earlier, overwrite)
+        keep_earlier(earlier, overwrite)
 
     from fastgen.events import simulate as simulator
     from fastgen.events.scene import save_scene
@@ -94,7 +93,7 @@ def train(
     overwrite: bool,
 ) -> None:
     """Train SILC on DATA: folders with events and grey frames, or posters to simulate."""
-    refuse_to_overwrite(out, overwrite)
+    keep_earlier(out, overwrite)
 
     from fastgen.events import train as trainer
     from fastgen.events.simulate import gather_scenes
@@ -109,7 +108,7 @@ def train(
 
 @click.command()
 @data_argument
-@click.option("--out", type=OUTPUT_FOLDER, required=True, help="Holds checkpoints too.")
+@click.option("--out", type=OUTPUT_FOLDER, required=True, help="A folder for the result.")
 @click.option(
     "--rate",
     type=click.FloatRange(0.001, 0.2),
@@ -140,15 +139,14 @@ def search(
     Every fourth is held out, to choose the result. Run it again to resume after a break.
     """
     detector_file = out / "detector.json"
-    refuse_to_overwrite(detector_file, overwrite)
-
-    from shutil import rmtree
+    keep_earlier(detector_file, overwrite)
 
     from fastgen.cli.events_report import report_search
     from fastgen.events import search as searcher
     from fastgen.events.designs import load_design
     from fastgen.events.posters import TRAINING
     from fastgen.events.simulate import gather_scenes
+    from fastgen.search.checkpoints import remove_checkpoints
 
     first = load_design(start).image if start else searcher.START
     if first is None:
@@ -156,8 +154,6 @@ def search(
     sources, checkpoints = data or TRAINING, out / "checkpoints"
     with progress_bar("Preparing", len(sources)) as update:
         scenes = list(gather_scenes(sources, searcher.SECONDS, seed, update))
-    if overwrite and checkpoints.exists():
-        rmtree(checkpoints)
     with progress_bar("Annealing", iterations * runs) as update:
         outcome = searcher.search(
             *searcher.split(scenes),
@@ -166,7 +162,8 @@ def search(
             iterations=iterations,
             seeds=range(seed, seed + runs),
             budget=budget,
-            jobs=jobs or os.cpu_count() or 1,
+            jobs=jobs,
+            overwrite=overwrite,
             folder=checkpoints,
             progress=lambda so_far: update(
                 sum(run.iteration for run in so_far),
@@ -175,5 +172,6 @@ def search(
         )
     report_search(outcome, out)
     outcome.best.design.save(detector_file)
+    remove_checkpoints(checkpoints)
     written = [detector_file, *_write_code(detector_file), out / "report.html"]
     click.echo(f"Wrote {', '.join(map(str, written))}")

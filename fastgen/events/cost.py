@@ -22,12 +22,12 @@ LOOKS_US = (0, 25_000, 60_000, 100_000)  # when a burst looks at the surface
 _WARM_UP_US = 150_000  # the surface needs some motion before it shows the scene
 _LIVELY_US = 6000
 _TOLERANCE = 2.0  # pixels of drift at which a corner earns 1/e
-_RIVALS = 7.5  # pixels within which only the strongest corner wins, as in the generated C
+_RIVALS = 8  # pixels within which only the strongest corner wins, as in the generated C
 _SAMPLING_ERROR = 0.04
 _CONSIDERED = 3  # times the average number of corners, in any one look
 _PURITY = 2  # the weight of the share against the count: one sliding corner spoils a fit
 _EDGE = 8  # pixels
-_DISC = np.hypot(*np.mgrid[-2:3, -2:3]) <= 2.3
+_NEAR = np.ones((3, 3), bool)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def bursts(scene: Scene, every_us: int) -> Iterator[Burst]:
         surface.update(events[done:now])
         fired, done = np.zeros(size[::-1], bool), int(now)
         fired[events["y"][now:soon], events["x"][now:soon]] = True
-        looks[time] = surface.values, binary_dilation(fired, _DISC)
+        looks[time] = surface.values, binary_dilation(fired, _NEAR)
     for row in times:
         images, lively = zip(*(looks[time] for time in row), strict=True)
         views = scene.homographies.at(row).reshape(-1, 3, 3)

@@ -111,7 +111,8 @@ def search(
     seeds: Sequence[int] = (0,),
     budget: int = BUDGET,
     every_us: int = 100_000,
-    jobs: int = 1,
+    jobs: int | None = 1,
+    overwrite: bool = False,
     folder: Path | None = None,
     progress: Callable[[list[Run[Detector]]], None] | None = None,
 ) -> Outcome:
@@ -133,7 +134,15 @@ def search(
         "cost of the start": cost(start),  # stands for the data, the rate and the budget
         "operations": budget,
     }
-    runs = run_all(problem, seeds, jobs=jobs, folder=folder, settings=settings, progress=progress)
+    runs = run_all(
+        problem,
+        seeds,
+        jobs=jobs,
+        overwrite=overwrite,
+        folder=folder,
+        settings=settings,
+        progress=progress,
+    )
 
     def finalist(detector: Detector) -> Finalist:
         design = at_rate(on_events(name, detector), held_out, rate)

@@ -58,22 +58,21 @@ def test_train_writes_a_detector_and_its_c(scene, tmp_path):
     assert 0.01 < events.detector(tmp_path / "mine.json", 96, 64).process(stream).mean() < 0.2
 
 
-def test_search_writes_a_detector_and_resumes(scene, tmp_path):
+def test_search_writes_a_detector_and_repeats_itself(scene, tmp_path):
     command = "search", scene, scene, "--out", tmp_path, "--iterations", 10, "--jobs", 1
     fastgen(*command)
     first = (tmp_path / "detector.json").read_text()
     assert (tmp_path / "searched.c").exists() and (tmp_path / "report.html").exists()
     assert events.detector(tmp_path, 96, 64).design.surface == "decaying"
     assert "--overwrite" in fastgen(*command, status=1).output
-    (tmp_path / "detector.json").unlink()
-    fastgen(*command)
+    fastgen(*command, "--overwrite")
     assert (tmp_path / "detector.json").read_text() == first
 
 
 def test_mistakes_get_one_line(scene):
     recording = scene / "events.npz"
     for arguments, message in [
-        (["detect", recording, "--out", recording], "the recording itself"),
+        (["detect", recording, "--out", recording], "is an input"),
         (["detect", recording, "--detector", "nothing"], "steady_events"),
         (["detect", scene / "calib.txt"], "there must be four"),
         (["track", recording, "--animation", "a.mp4"], ".gif"),

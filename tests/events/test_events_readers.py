@@ -61,6 +61,7 @@ def test_ambiguous_text_asks(text, message, hint, tmp_path):
     ("ending", "message"),
     [
         ("43999999,12", "line 301 is not an event"),
+        ("#DIV/0!,12,1,1\n", "line 301 is not an event"),
         ("43999999,12,1,\n", "line 301 is not an event"),
         ("43999999,12,33014,1\n", "event 300 .* y = 33014"),
         ("43999999,nan,3,1\n", "event 300 has x = nan"),
@@ -70,6 +71,16 @@ def test_a_bad_line_is_named(ending, message, tmp_path):
     (tmp_path / "a.csv").write_text(TEXTS["microseconds"] + ending)
     with pytest.raises(ValueError, match=message):
         events.read(tmp_path / "a.csv", **SIZE)
+
+
+def test_text_that_would_be_misread_is_refused(tmp_path):
+    for text, message in [
+        (TEXTS["time last"][:-5], "cut short"),
+        ("x,y,p,t\n61,31,1,43,499029\n", "line 2 has 5 values"),
+    ]:
+        (tmp_path / "a.csv").write_bytes(text.encode())
+        with pytest.raises(ValueError, match=message):
+            events.read(tmp_path / "a.csv", **SIZE)
 
 
 def test_a_missing_size_is_never_a_silent_guess(tmp_path):

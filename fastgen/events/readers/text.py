@@ -15,6 +15,7 @@ from fastgen.events.recording import CHUNK, FIELD_OF_NAME
 
 MAX_PREAMBLE = 1000  # lines before the first event
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?!DIV/0!|N/A|[A-Z]+[!?]|#+[,;]).*")  # but no spreadsheet's error
 _HEADING = re.compile(r"([a-z]+)(?:[\s_]*[(\[]?([a-zµμ]+)[)\]]?)?")
 _UNITS = {
     **dict.fromkeys(("s", "sec", "secs", "seconds"), "s"),
@@ -29,6 +30,7 @@ class _Layout:
     skip: int = 0
     delimiter: str | None = None
     used: tuple[int, ...] | None = None  # where t, x, y and p stand, if a header says
+    headings: int = 4
     unit: str | None = None
     size: tuple[int, int] | None = None
 
@@ -60,15 +62,15 @@ def _read_preamble(file: TextIO) -> _Layout:
     """Go through titles, comments, a line with the sensor's size and a header, to the events."""
     layout = _Layout()
     for number, line in enumerate(islice(file, MAX_PREAMBLE)):
-        cells = _cells(line.partition("#")[0])
+        cells = _cells(_COMMENT.sub("", line))
         numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
         if len(cells) == 2 and all(cell.isdecimal() for cell in cells):
             layout = replace(layout, size=(int(cells[0]), int(cells[1])))
         elif numbers >= 3 or (layout.used and numbers):
-            if not layout.used and len(cells) != 4:
+            if not 4 <= len(cells) <= layout.headings:
                 raise ValueError(
-                    f"line {number + 1} has {len(cells)} values; without a header that names "
-                    "t, x, y and p there must be four"
+                    f"line {number + 1} has {len(cells)} values; there must be four, "
+                    "or one for each name in a header with t, x, y and p"
                 )
             return replace(layout, skip=number, delimiter=_delimiter(line))
         else:
@@ -88,7 +90,9 @@ def _with_header(layout: _Layout, cells: list[str]) -> _Layout:
             unit = _UNITS.get(heading[2]) if field == "t" else unit
     if len(places) < 4:
         return layout
-    return replace(layout, used=tuple(places[field] for field in "txyp"), unit=unit)
+    return replace(
+        layout, used=tuple(places[field] for field in "txyp"), headings=len(cells), unit=unit
+    )
 
 
 def _blocks(path: Path, layout: _Layout) -> Iterator[Columns]:
@@ -99,23 +103,35 @@ def _blocks(path: Path, layout: _Layout) -> Iterator[Columns]:
                 table = _parse(lines, layout)
             except ValueError:
                 table = _parse_untidy(lines, layout, number)
-            yield list(table.T)
             number += len(lines)
+            if not lines[-1].endswith("\n") and _time_falls_at_the_end(table):
+                raise ValueError(f"line {number - 1}, the last, seems to be cut short")
+            yield list(table.T)
+
+
+def _time_falls_at_the_end(table: NDArray[np.float64]) -> bool:
+    if len(table) < 20:
+        return False
+    rising = (np.diff(table[:-1], axis=0) >= 0).all(axis=0) & (table[-2] > table[0])
+    return bool((rising & (table[-1] < table[-2])).any())
 
 
 def _parse(lines: list[str], layout: _Layout) -> NDArray[np.float64]:
-    if not any(line.partition("#")[0].strip() for line in lines):
+    if not any(line.strip() for line in lines):
         return np.empty((0, 4))
-    table = np.loadtxt(lines, delimiter=layout.delimiter, usecols=layout.used, ndmin=2)
+    table = np.loadtxt(
+        lines, comments=None, delimiter=layout.delimiter, usecols=layout.used, ndmin=2
+    )
     if table.shape[1] != 4:
         raise ValueError("expected four columns")
     return table
 
 
 def _parse_untidy(lines: list[str], layout: _Layout, first_number: int) -> NDArray[np.float64]:
-    """The slower way, for what spreadsheets save: quotes, decimal commas, empty rows and cells."""
+    """The slower way, for comments and for spreadsheets' quotes, decimal commas and empty cells."""
     blank = f" \t\n{layout.delimiter or ''}"
-    text = "".join(lines).lower().replace('"', "").replace("true", "1").replace("false", "0")
+    text = _COMMENT.sub("", "".join(lines)).lower()
+    text = text.replace('"', "").replace("true", "1").replace("false", "0")
     if layout.delimiter != ",":
         text = text.replace(",", ".")
     tidy = [line.rstrip(blank) for line in text.split("\n")]
