@@ -7,11 +7,20 @@ if TYPE_CHECKING:
     from fastgen.images.corners import Corners
     from fastgen.images.detect import CornerDetector
     from fastgen.images.files import read_image
+    from fastgen.images.search import search_corners
     from fastgen.images.shipped import load
     from fastgen.native import available_backends
     from fastgen.trees.detector import Detector
 
-__all__ = ["CornerDetector", "Corners", "Detector", "available_backends", "load", "read_image"]
+__all__ = [
+    "CornerDetector",
+    "Corners",
+    "Detector",
+    "available_backends",
+    "load",
+    "read_image",
+    "search_corners",
+]
 
 # Imported on first use, so that `fastgen --help` need not wait for NumPy.
 _HOMES = {
@@ -21,6 +30,7 @@ _HOMES = {
     "available_backends": "native",
     "load": "images.shipped",
     "read_image": "images.files",
+    "search_corners": "images.search",
 }
 
 

@@ -21,9 +21,19 @@ seed_option = click.option(
 jobs_option = click.option(
     "--jobs", type=COUNT, show_default="all cores", help="Processes to work in."
 )
+backend_option = click.option(
+    "--backend", show_default="the fastest", help="Force an instruction set, such as sse2."
+)
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace an earlier result in --out."
 )
+
+
+def refuse_to_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    read = {path.resolve() for path in inputs}
+    for path in outputs:
+        if path and path.resolve() in read:
+            raise ValueError(f"{path} is an input; choose another name for the output")
 
 
 def csv_output(path: Path | None) -> AbstractContextManager[TextIO]:

@@ -18,7 +18,7 @@ def bound(formula: Formula, paths: Sequence[Path]) -> int:
         group = [path for path in paths if _leading_answer(path) == lead]
         tests = [sorted(test for test in path if test[1] == lead) for path in group]
         used: list[Test] = []
-        covers = []
+        covers: list[int] = []
         while tests and len(covers) < _COVERS and (cover := _cover(tests, used)):
             covers.append(formula.add("max", *(margin(formula, *test) for test in cover)))
             used += cover

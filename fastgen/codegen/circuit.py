@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
+OPERATIONS = ("pixel", "zero", "min", "max", "subs", "gate")
+
 
 class Step(NamedTuple):
     """One value of a circuit. Apart from "pixel" and "zero", operands number earlier steps.

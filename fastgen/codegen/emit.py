@@ -62,7 +62,9 @@ def plan(detector: Detector) -> dict[str, Any]:
 
 
 def _scorer(detector: Detector, index: int, style: str) -> Scorer:
-    paths = simplest_paths(detector.trees[index], detector.symmetry, MAX_TESTS // len(detector.trees))
+    paths = simplest_paths(
+        detector.trees[index], detector.symmetry, MAX_TESTS // len(detector.trees)
+    )
     margin = margin_circuit(paths)
     if style == "nested-if":
         screen = detector.screens[index] if detector.screens else learn_screen(paths)

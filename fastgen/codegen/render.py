@@ -24,8 +24,8 @@ def check_prefix(prefix: str) -> str:
     """Return `prefix` if it can start the names of C and C++ functions."""
     if not re.fullmatch(r"[A-Za-z]\w{0,39}", prefix, re.ASCII) or prefix in _KEYWORDS.split():
         raise ValueError(
-            f"{prefix!r} cannot prefix C names: use a letter and then up to 39 letters, digits "
-            "or underscores, and no keyword"
+            f"{prefix!r} cannot prefix C names: give a --prefix of a letter and then up to 39 "
+            "letters, digits or underscores, which is no keyword"
         )
     return prefix
 

@@ -1,6 +1,7 @@
 """From a tree to its circuits. Every pass keeps every score."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from fastgen.codegen.absorb import symmetric_paths
 from fastgen.codegen.bound import bound
@@ -14,6 +15,12 @@ from fastgen.trees.paths import Path
 from fastgen.trees.tree import Tree
 
 MAX_TESTS = 100_000  # over all paths and their copies; bounds the time that compiling takes
+
+
+@lru_cache(maxsize=256)
+def tree_circuit(tree: Tree, symmetry: str) -> Circuit:
+    """Run all passes. A search asks about the same trees again and again."""
+    return margin_circuit(simplest_paths(tree, symmetry))
 
 
 def simplest_paths(tree: Tree, symmetry: str, max_tests: int = MAX_TESTS) -> list[Path]:

@@ -15,13 +15,13 @@ _NATIVE = (np.dtype(np.uint8), np.dtype(np.uint16))
 
 
 def grey_rows(image: Any) -> np.ndarray:
-    """Return native uint8 or uint16 grey pixels whose rows are contiguous, copying only if needed."""
+    """Return grey uint8 or uint16 pixels with contiguous rows, copying only if needed."""
     image = np.asarray(image)
     if image.ndim != 2 or image.dtype not in _NATIVE:
         image = _converted(image)
     if image.strides[1] != image.itemsize or not image.flags.aligned:
         return image.copy(order="C")
-    return np.asarray(image)
+    return image
 
 
 def _converted(image: np.ndarray) -> np.ndarray:
@@ -39,7 +39,7 @@ def _converted(image: np.ndarray) -> np.ndarray:
         return image
     if image.ndim != 3 or not 1 <= image.shape[2] <= 4:
         raise ValueError(
-            f"an image's shape must be (height, width) or (height, width, 1 to 4), not {image.shape}"
+            f"an image must be (height, width) or (height, width, 1 to 4), not {image.shape}"
         )
     if image.shape[2] < 3 or not image.size:
         return image[..., 0]

@@ -13,17 +13,17 @@ from fastgen.trees.screens import BUDGET, learn_screen
 from fastgen.trees.tree import Answer
 
 ARCS = range(9, 13)
-_MOST_ANSWERS = 50_000_000  # patches times offsets, over all images
+_MOST_ANSWERS = 30_000_000  # patches times offsets, over all images
 
 
-def learn_fast(arc: int, images: Sequence[np.ndarray], threshold: int = 20) -> Detector:
+def fast_tree(arc: int, images: Sequence[np.ndarray], threshold: int = 20) -> Detector:
     """Learn FAST-N. The images order its questions; it is exact whatever they show."""
     if arc not in ARCS:
         raise ValueError(f"the arc must be from {ARCS[0]} to {ARCS[-1]} pixels long, not {arc}")
     paths = arc_paths(arc)
     tree = learn_tree(paths, sample_patches(images, asked_offsets(paths), threshold))
     origin = f"FAST-{arc} (Rosten and Drummond), learned by ID3"
-    return distil(Detector((tree,), threshold=threshold, origin=origin), images)
+    return Detector((tree,), threshold=threshold, origin=origin)
 
 
 def distil(detector: Detector, images: Sequence[np.ndarray], budget: int = BUDGET) -> Detector:
@@ -55,5 +55,7 @@ def _answers(image: np.ndarray, offsets: Iterable[Offset], threshold: int, step:
     columns = []
     for x, y in offsets:
         difference = pixels[centres + y * width + x] - pixels[centres]
-        columns.append(np.uint8(Answer.SIMILAR) - (difference > threshold) + (difference < -threshold))
+        columns.append(
+            np.uint8(Answer.SIMILAR) - (difference > threshold) + (difference < -threshold)
+        )
     return np.stack(columns, axis=1)

@@ -3,23 +3,20 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from fastgen.codegen.circuit import OPERATIONS, Circuit
 from fastgen.codegen.emit import plan
-from fastgen.codegen.simplify import simplest_paths
+from fastgen.codegen.simplify import tree_circuit
 from fastgen.images.corners import Corners
 from fastgen.images.kernel import Records
 from fastgen.native import Library, choose_target, load_template
 from fastgen.trees.detector import Detector
-from fastgen.trees.paths import Path
-from fastgen.trees.tree import Answer, Tree
 
-SLACK = 256  # the interpreter works four vectors at a time, past the ends of rows
-TEST_ORDER = (Answer.BRIGHTER, Answer.DARKER, Answer.SIMILAR)
+SLACK = 128  # the interpreter works two vectors at a time, past the ends of rows
 
 
 @dataclass
@@ -32,12 +29,12 @@ class TreeMap:
 
 
 class Evaluator:
-    """Detects on fixed 8-bit frames. A mutation changes one tree, so each tree's scores are kept."""
+    """Detects on fixed 8-bit frames. Each tree's scores are kept, as a mutation changes one."""
 
     def __init__(self, frames: Sequence[np.ndarray], options: Sequence[dict[str, Any]]) -> None:
         """`options` holds, for each frame, fields of the C's options."""
         self.shapes = [frame.shape for frame in frames]
-        self.pitches = [width + SLACK for _, width in self.shapes]
+        self.pitches = [(width + 63) // 64 * 64 + SLACK for _, width in self.shapes]
         sizes = (len(frame) * pitch for frame, pitch in zip(frames, self.pitches, strict=True))
         *self.starts, self.map_size = accumulate(sizes, initial=0)
         self._frames = [np.append(frame, np.zeros(SLACK, np.uint8)) for frame in frames]
@@ -50,9 +47,14 @@ class Evaluator:
         """Make `detector` the one that `detect` runs."""
         self._chosen = maps = self._tree_maps(detector)
         self._library = library = _pipeline(detector.blended)
-        tests = max((len(tree.program) for tree in maps if tree.program is not None), default=0)
-        self._tests = library.ffi.new("uint8_t *[]", tests)
-        pointers = {"map": [library.pointer(tree.scores) for tree in maps], "tests": self._tests}
+        programs = [tree.program for tree in maps if tree.program is not None]
+        steps = max((program[0] for program in programs), default=0)
+        registers = 1 + max((program[4::4].max() for program in programs), default=0)
+        self._scratch = pointers = {
+            "map": [library.pointer(tree.scores) for tree in maps],
+            "values": library.ffi.new("uint8_t *[]", steps),
+            "registers": library.pointer(aligned_bytes(registers * max(self.pitches))),
+        }
         self._plan = library.ffi.new("detector_plan *", plan(detector) | pointers)
 
     def detect(self, frame: int) -> Corners:
@@ -60,7 +62,9 @@ class Evaluator:
         chosen.map_start, chosen.map_pitch = self.starts[frame], self.pitches[frame]
         for index, tree in enumerate(self._chosen):
             missing = None if frame in tree.filled else tree.program
-            chosen.program[index] = library.ffi.NULL if missing is None else library.pointer(missing)
+            chosen.program[index] = (
+                library.ffi.NULL if missing is None else library.pointer(missing)
+            )
             tree.filled.add(frame)
         options = library.ffi.new("search_options *", self._options[frame])
         if (size := library.functions.search_work_size(chosen, width, options)) > len(self._work):
@@ -85,7 +89,7 @@ class Evaluator:
                 # Room for a candidate, its parent, and one more.
                 full = len(self._maps) > 2 * len(detector.trees) + 1
                 scores = self._maps.popitem(last=False)[1].scores if full else self.new_map()
-                self._maps[key] = TreeMap(scores, _program(cached_paths(tree, detector.symmetry)))
+                self._maps[key] = TreeMap(scores, _program(tree_circuit(tree, detector.symmetry)))
             self._maps.move_to_end(key)
             maps.append(self._maps[key])
         return maps
@@ -94,18 +98,29 @@ class Evaluator:
         return np.zeros(self.map_size, np.uint8)
 
 
-@lru_cache(maxsize=256)
-def cached_paths(tree: Tree, symmetry: str) -> list[Path]:
-    return simplest_paths(tree, symmetry)
+def aligned_bytes(size: int) -> np.ndarray:
+    """Allocate from the start of a cache line, so that no vector straddles two."""
+    room = np.empty(size + 64, np.uint8)
+    return room[-room.ctypes.data % 64 :][:size]
 
 
-def _program(paths: Sequence[Path]) -> np.ndarray:
-    words = []
-    for path in paths:
-        groups = [[offset for offset, answer in path if answer == kind] for kind in TEST_ORDER]
-        words += [*map(len, groups), *(step for group in groups for xy in group for step in xy)]
-    return np.array([*words, 0, 0, 0], np.int32)
+def _program(circuit: Circuit) -> np.ndarray:
+    """Encode a circuit, reusing registers so that they stay in the fastest cache."""
+    inputs = [() if op == "pixel" else operands for op, operands in circuit.steps]
+    last_use = {value: step for step, values in enumerate(inputs) for value in values}
+    held: dict[int, int] = {}
+    free = list(range(len(inputs)))[::-1]
+    words = [len(inputs)]
+    for step, (op, operands) in enumerate(circuit.steps):
+        free += [
+            held.pop(value) for value in inputs[step] if last_use[value] == step and value in held
+        ]
+        if op != "pixel":
+            held[step] = free.pop()
+        words += [OPERATIONS.index(op), *(operands or (0, 0)), held.get(step, 0)]
+    return np.array(words, np.int32)
 
 
 def _pipeline(blended: bool) -> Library:
-    return load_template("images/evaluator", P="search", blended=blended, targets=(choose_target(),))
+    context = {"P": "search", "operations": OPERATIONS, "targets": (choose_target(),)}
+    return load_template("images/evaluator", blended=blended, **context)

@@ -6,12 +6,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from fastgen.files import PathLike
 
 MAX_PIXELS = 1 << 30
-SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+SUFFIXES = {
+    ".bmp",
+    ".gif",
+    ".jpeg",
+    ".jpg",
+    ".pgm",
+    ".png",
+    ".pnm",
+    ".ppm",
+    ".tif",
+    ".tiff",
+    ".webp",
+}
 
 Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or MAX_PIXELS, MAX_PIXELS)
 
@@ -24,7 +36,7 @@ def read_image(path: PathLike, colour: bool = False) -> np.ndarray:
     with Path(path).open("rb") as stream:
         try:
             return _decode(Image.open(stream), colour)
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise ValueError(f"{path} is not an image that Pillow reads") from None
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             raise ValueError(f"{path}: {error}") from None
@@ -57,7 +69,9 @@ def image_files(paths: Iterable[PathLike]) -> list[Path]:
     """Replace each folder by the images in it, with img2 before img10."""
     found: list[Path] = []
     for path in map(Path, paths):
-        found += filter(is_image, visible_files(path)) if path.is_dir() else [path]
+        if not (images := list(filter(is_image, visible_files(path))) if path.is_dir() else [path]):
+            raise ValueError(f"{path} holds no images")
+        found += images
     return found
 
 
@@ -67,7 +81,9 @@ def is_image(path: Path) -> bool:
 
 def visible_files(folder: Path) -> list[Path]:
     def natural(path: Path) -> list[str]:
-        return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
+        return [
+            part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)
+        ]
 
     entries = (path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
     return sorted(entries, key=natural)

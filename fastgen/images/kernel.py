@@ -25,7 +25,7 @@ class Records:
         self._xy, self._score = self.rows.view(np.int64)[:, :1], self.rows[:, 2]
 
     def corners(self, count: int, subpixel: bool = False) -> Corners:
-        xy = self._xy[:count].copy().view(np.int32)
+        xy: np.ndarray = self._xy[:count].copy().view(np.int32)
         if subpixel:
             xy = xy.astype(np.float32) + self.rows[:count].view(np.int8)[:, 14:] / np.float32(128)
         return Corners(xy, self._score[:count].copy())

@@ -23,6 +23,7 @@ OFFSETS = annulus(2, 4.2)
 THRESHOLD = 35
 FRAMES = 3
 ITERATIONS = 100_000
+MEGAPIXELS = 2  # of synthetic views, where the data is plain photographs
 
 _FRAME_PIXELS = 512_000  # what `corner_scale` was chosen for
 _REMEMBERED = 64
@@ -66,7 +67,9 @@ class PaperCost:
         """Return the cost without its size term."""
         self._evaluator.choose(detector)
         corners = [self._evaluator.detect(frame) for frame in range(len(self._scales))]
-        loads = [(len(found) / scale) ** 2 for found, scale in zip(corners, self._scales, strict=True)]
+        loads = [
+            (len(found) / scale) ** 2 for found, scale in zip(corners, self._scales, strict=True)
+        ]
         crowding = 1 + sum(loads) / len(loads)
         if (1 + self.weights.repeatability) * crowding > ceiling:  # even if every corner repeats
             return inf
@@ -113,7 +116,9 @@ def paper_problem(
     weights: Weights | None = None,
 ) -> Problem[Detector]:
     if start:
-        start = replace(start, screens=(), threshold=start.threshold if start.blended else THRESHOLD)
+        start = replace(
+            start, screens=(), threshold=start.threshold if start.blended else THRESHOLD
+        )
 
     def begin(random: Random) -> Detector:
         return start or Detector((random_tree(2, OFFSETS, random),), threshold=THRESHOLD)

@@ -11,24 +11,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastgen.images.evaluator import TEST_ORDER, Evaluator, TreeMap
+from fastgen.images.evaluator import Evaluator, TreeMap, aligned_bytes
 from fastgen.native import choose_target, load_template
 from fastgen.trees.detector import Detector
 from fastgen.trees.offsets import Offset
-from fastgen.trees.paths import Path, corner_paths
+from fastgen.trees.paths import PathBits, corner_path_bits
 from fastgen.trees.symmetry import GROUPS
 
 _BLOCK = 64
 _KEPT_MAPS = 64  # unused paths' scores are kept up to the size of this many score maps
+_OVERHEAD = 200  # what keeping a path costs beside its scores, in blocks
 
 
 class _Scored(NamedTuple):
+    blocks: int
     struct: Any
     arrays: tuple[Any, Any]  # keeps what `struct` points at alive
 
 
 class PatchEvaluator(Evaluator):
-    def __init__(self, frames: Sequence[np.ndarray], offsets: Sequence[Offset], threshold: int) -> None:
+    def __init__(
+        self, frames: Sequence[np.ndarray], offsets: Sequence[Offset], threshold: int
+    ) -> None:
         """`offsets` are all that a tree may ask about, with their symmetric copies."""
         super().__init__(frames, [{"threshold": threshold}] * len(frames))
         self._numbers = {offset: number for number, offset in enumerate(offsets)}
@@ -56,19 +60,19 @@ class PatchEvaluator(Evaluator):
         self._set = kernels.ffi.new("patch_set *", self._pointers | sizes)
         self._room = np.empty(blocks + 1, np.int32), np.empty((blocks + 1, _BLOCK), np.uint8)
         self._out = self._wrap(*self._room)
-        self._scored: OrderedDict[Path, _Scored] = OrderedDict()
-        self._kept_blocks = 0
-        self._shown: dict[Path, _Scored] = {}
+        self._scored: OrderedDict[PathBits, _Scored] = OrderedDict()
+        self._kept = 0
+        self._shown: dict[PathBits, _Scored] = {}
 
-    def firing_paths(self, detector: Detector) -> frozenset[Path]:
+    def firing_paths(self, detector: Detector) -> frozenset[PathBits]:
         """Return the paths that give any corner. Trees that agree on these have equal scores."""
-        paths = corner_paths(detector.trees[0])
-        firing = frozenset(path for path in paths if self._score(path).struct.count)
-        while self._kept_blocks > _KEPT_MAPS * self._set.blocks and len(self._scored) > len(paths):
-            self._kept_blocks -= self._scored.popitem(last=False)[1].struct.count + _BLOCK
+        paths = corner_path_bits(detector.trees[0], self._numbers)
+        firing = frozenset([path for path in paths if self._score(path).blocks])
+        while self._kept > _KEPT_MAPS * self._set.blocks and len(self._scored) > len(paths):
+            self._kept -= self._scored.popitem(last=False)[1].blocks + _OVERHEAD
         return firing
 
-    def show(self, paths: frozenset[Path]) -> None:
+    def show(self, paths: frozenset[PathBits]) -> None:
         """Make the score map that of `paths`, for `choose` and `detect`."""
         shown = {path: self._scored[path] for path in paths}
         changed = [(shown.get(p) or self._shown[p]).struct for p in paths ^ self._shown.keys()]
@@ -79,24 +83,37 @@ class PatchEvaluator(Evaluator):
     def _tree_maps(self, detector: Detector) -> list[TreeMap]:
         return [self._map]
 
-    def _score(self, path: Path) -> _Scored:
+    def _score(self, path: PathBits) -> _Scored:
         if scored := self._scored.get(path):
             self._scored.move_to_end(path)
             return scored
-        groups = [[self._numbers[xy] for xy, answer in path if answer == k] for k in TEST_ORDER]
-        tests = [number for group in groups for number in group]
-        self._kernels.functions.score_path(self._set, tests, *map(len, groups), self._out.struct)
+        tests: tuple[list[int], ...] = ([], [], [])
+        left = path
+        while left:
+            number, answer = divmod(bit := left.bit_length() - 1, 3)
+            tests[answer].append(number)
+            left ^= 1 << bit
+        brighter, similar, darker = tests
+        self._kernels.functions.score_path(
+            self._set, brighter + darker + similar, len(brighter), len(darker), len(similar),
+            self._out.struct,
+        )  # fmt: skip
         count = self._out.struct.count
         self._scored[path] = scored = self._wrap(*(room[:count].copy() for room in self._room))
-        self._kept_blocks += count + _BLOCK
+        self._kept += count + _OVERHEAD
         return scored
 
     def _wrap(self, blocks: np.ndarray, scores: np.ndarray) -> _Scored:
         arrays = self._kernels.pointer(blocks), self._kernels.pointer(scores)
-        return _Scored(self._kernels.ffi.new("path_scores *", (len(blocks), *arrays)), arrays)
+        struct = self._kernels.ffi.new("path_scores *", (len(blocks), *arrays))
+        return _Scored(len(blocks), struct, arrays)
 
     def _patches(
-        self, frames: Sequence[np.ndarray], offsets: Sequence[Offset], moved: np.ndarray, threshold: int
+        self,
+        frames: Sequence[np.ndarray],
+        offsets: Sequence[Offset],
+        moved: np.ndarray,
+        threshold: int,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return blocks of patches as [block, offset or centre, patch], and their places."""
         patches, places = [], []
@@ -109,7 +126,9 @@ class PatchEvaluator(Evaluator):
         # Flat patches, which never score, fill up the last blocks.
         padding = (0, -len(order) % _BLOCK**2 + _BLOCK**2 * (not len(order)))
         rows = np.pad(rows[order], (padding, (0, 0))).reshape(-1, _BLOCK, len(offsets) + 1)
-        return _aligned(rows.transpose(0, 2, 1)), np.pad(np.concatenate(places)[order], padding)
+        blocks = aligned_bytes(rows.size).reshape(len(rows), -1, _BLOCK)
+        blocks[:] = rows.transpose(0, 2, 1)
+        return blocks, np.pad(np.concatenate(places)[order], padding)
 
 
 def _contrasting(
@@ -131,7 +150,7 @@ def _upright(patches: np.ndarray, offsets: Sequence[Offset], moved: np.ndarray) 
     """Invert and turn each patch to face one way. Scores stay, and far more patches look alike."""
     darker = patches.sum(axis=1, dtype=int) < patches[:, -1].astype(int) * patches.shape[1]
     patches[darker] = ~patches[darker]
-    heading = np.array(offsets, np.float32) @ np.float32([2, 1])
+    heading = np.array([2 * x + y for x, y in offsets], np.float32)
     turns = (patches[:, :-1] @ heading[np.argsort(moved)].T).argmax(axis=1)
     for turn, columns in enumerate(moved):
         patches[turns == turn] = patches[turns == turn][:, [*columns, -1]]
@@ -148,14 +167,14 @@ def _cluster(patches: np.ndarray, threshold: int) -> np.ndarray:
         sample = patches[part[:: 1 + len(part) // 256]].astype(np.float32)
         contrast = sample[:, :-1] - sample[:, -1:]
         # Spread matters only where it decides a test.
-        column = (contrast - contrast.clip(-threshold * FOCUS, threshold * FOCUS)).clip(-CAP, CAP).var(axis=0).argmax()
+        beyond = contrast - contrast.clip(-threshold / 2, threshold / 2)
+        column = beyond.clip(-threshold, threshold).var(axis=0).argmax()
         values = patches[part, column].astype(np.int16) - patches[part, -1]
         half = -(-len(part) // (2 * _BLOCK)) * _BLOCK
         part[:] = part[np.argpartition(values, half)]
         pending += [part[:half], part[half:]]
     return order
 
-FOCUS, CAP = 0.5, 40
 
 def _bounds(blocks: np.ndarray) -> np.ndarray:
     centres = blocks[:, -1].astype(np.int16)
@@ -164,11 +183,3 @@ def _bounds(blocks: np.ndarray) -> np.ndarray:
         contrast = blocks[:, plane] - centres
         bounds.append([contrast.max(axis=1), abs(contrast).min(axis=1), -contrast.min(axis=1)])
     return np.array(bounds).clip(0).astype(np.uint8).transpose(1, 0, 2).copy()
-
-
-def _aligned(array: np.ndarray) -> np.ndarray:
-    """Copy to where each plane of a block is one cache line."""
-    room = np.empty(array.size + _BLOCK, np.uint8)
-    aligned = room[-room.ctypes.data % _BLOCK :][: array.size].reshape(array.shape)
-    aligned[:] = array
-    return aligned

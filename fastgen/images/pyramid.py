@@ -45,7 +45,9 @@ def detect_pyramid(
         corners = detect(pixels, max_corners=share or None, mask=level_mask, **options)
         left -= len(corners) if max_corners else 0
         scales = np.full(len(corners), factor, np.float32)
-        found.append((((corners.xy + 0.5) * factor - 0.5).astype(np.float32), corners.score, scales))
+        found.append(
+            (((corners.xy + 0.5) * factor - 0.5).astype(np.float32), corners.score, scales)
+        )
 
     xy, score, scales = (np.concatenate(parts[::-1]) for parts in zip(*found, strict=True))
     order = np.argsort(-score, kind="stable") if max_corners else slice(None)
@@ -59,4 +61,6 @@ def shrink(image: np.ndarray, factor: float) -> np.ndarray:
         rows = np.add(image[0 : 2 * height : 2], image[1::2], dtype=f"u{2 * image.itemsize}")
         return np.asarray((rows[:, 0 : 2 * width : 2] + rows[:, 1::2] + 2) >> 2, image.dtype)
     box = (0, 0, min(width * factor, image.shape[1]), min(height * factor, image.shape[0]))
-    return np.asarray(Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR, box))
+    return np.asarray(
+        Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR, box)
+    )

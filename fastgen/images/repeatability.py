@@ -25,10 +25,10 @@ class Matcher:
         """Ready a warp into a frame of `shape`, for `count`."""
         fields = {"matrix": warp.matrix.ravel().tolist(), "height": shape[0], "width": shape[1]}
         if warp.field is not None:
-            fields |= {"field": self._library.pointer(warp.field), "field_width": warp.field.shape[1]}
-        cells = np.prod([int(side / (2 * self._radius)) + 4 for side in shape])
-        if cells > len(self._heads):
-            self._heads = self._library.ffi.new("int32_t[]", cells)
+            fields |= {
+                "field": self._library.pointer(warp.field),
+                "field_width": warp.field.shape[1],
+            }
         return self._library.ffi.new("warp *", fields), fields  # which keep the field alive
 
     def prepare_pairs(self, scenes: Sequence[Scene]) -> list[tuple[int, int, Any]]:
@@ -45,11 +45,14 @@ class Matcher:
 
         Points are contiguous float64 rows of x and y, and must lie within their frames.
         """
-        library = self._library
-        if 4 * len(b) > len(self._work):
-            self._work = library.ffi.new("int32_t[]", 8 * len(b))
+        library, warp = self._library, prepared[0]
+        cell = 2 * self._radius
+        if (cells := int(warp.width / cell + 4) * int(warp.height / cell + 4)) > len(self._heads):
+            self._heads = library.ffi.new("int32_t[]", cells)
+        if (words := 16 * (len(a) + len(b) + 1)) > len(self._work):
+            self._work = library.ffi.new("int32_t[]", 2 * words)
         found = library.functions.count_repeats(
-            prepared[0], library.pointer(a), len(a), library.pointer(b), len(b),
+            warp, library.pointer(a), len(a), library.pointer(b), len(b),
             self._radius, self._one_to_one, self._heads, self._work,
         )  # fmt: skip
         return found.visible, found.repeated, found.close
@@ -58,5 +61,5 @@ class Matcher:
 def cover(xy: np.ndarray, shape: tuple[int, ...], wanted: int) -> float:
     """Return the share of a grid that the points reach. It falls when they bunch."""
     side = max(isqrt(int(wanted / _POINTS_A_CELL)), 1)
-    cells = (xy * side // shape[::-1]) @ (1, side)
+    cells = xy[:, 1] * side // shape[0] * side + xy[:, 0] * side // shape[1]
     return int(np.count_nonzero(np.bincount(cells.astype(int)))) / side**2

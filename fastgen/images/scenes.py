@@ -19,7 +19,7 @@ class Warp(NamedTuple):
             whole = xy.astype(int)
             xy = xy - whole + self.field[whole[:, 1], whole[:, 0]]
         moved = np.c_[xy, np.ones(len(xy))] @ self.matrix.T
-        return np.asarray(moved[:, :2] / moved[:, 2:])
+        return moved[:, :2] / moved[:, 2:]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """The default recipe: smoothed sums of trees, annealed for repeatability within a speed budget."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import inf, sqrt
 from random import Random
@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from fastgen.codegen.effort import operations
 from fastgen.codegen.simplify import simplest_paths
-from fastgen.images.scenes import Scene
 from fastgen.images.trials import Bench, Outcome, Trial
 from fastgen.search import blends
 from fastgen.search.anneal import Problem, Schedule
@@ -16,12 +15,12 @@ from fastgen.trees.detector import Detector
 from fastgen.trees.paths import tree_of
 from fastgen.trees.symmetry import representatives
 
-ITERATIONS = 6000
+ITERATIONS = 5000
+MEGAPIXELS = 10
 BUDGET = 400  # operations; see codegen/effort.py
 
 _OPERATION_PRICE = 1e-5
-_OVERSPENDING_PRICE = 0.5  # for each whole budget that is overspent
-_FEWEST_SCENES = 4
+_FEWEST_SCENES = 3
 
 Cost = Callable[[Trial], float]
 
@@ -32,21 +31,23 @@ class Candidate(NamedTuple):
 
 
 def merit(figures: Trial | Outcome) -> float:
-    """Repeatability, with some weight on precise positions and on an even spread."""
-    return figures.repeatability + 0.3 * figures.close_repeatability + 0.1 * figures.cover
+    """Repeatability, with some weight on precise positions."""
+    return figures.repeatability + 0.3 * figures.close_repeatability
 
 
 @dataclass(frozen=True)
 class SteadyCost:
-    """The default cost. Lower is better."""
+    """The default cost. Bunched corners repeat by chance, so `least_cover` keeps them spread."""
 
     budget: int = BUDGET
+    least_cover: float = 0
 
     def __call__(self, trial: Trial) -> float:
-        spent = trial.operations
-        overspent = max(spent / self.budget - 1, 0)
-        overspending = _OVERSPENDING_PRICE * (1 + overspent) if overspent else 0
-        return 1 - merit(trial) + _OPERATION_PRICE * spent + overspending
+        return 1 - merit(trial) + _OPERATION_PRICE * trial.operations + self.penalty(trial)
+
+    def penalty(self, trial: Trial) -> float:
+        overspent = trial.operations / self.budget if trial.operations > self.budget else 0
+        return overspent + max(self.least_cover - trial.cover, 0)
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ class _Judge:
         detector, parent = candidate
         default = self.cost if isinstance(self.cost, SteadyCost) else None
         if default and parent and operations(parent) <= default.budget:
-            slack = ceiling - default(self.bench.trial(parent))
+            rival = self.bench.trial(parent)
+            slack = ceiling - default(rival) + default.penalty(rival)
             if operations(detector) > default.budget or self._loses(detector, parent, slack):
                 return inf
         return self.cost(self.bench.trial(detector))
@@ -79,14 +81,14 @@ class _Judge:
 
 
 def steady_problem(
-    scenes: Sequence[Scene], start: Detector, cost: Cost, iterations: int = ITERATIONS
+    bench: Bench, start: Detector, cost: Cost, iterations: int = ITERATIONS
 ) -> Problem[Candidate]:
     first = Candidate(_compact(start))
     return Problem(
         start=lambda _: first,
         mutate=_mutate,
-        cost=_Judge(Bench(scenes), cost),
-        schedule=Schedule(iterations, hottest=0.0015, cooling=3),
+        cost=_Judge(bench, cost),
+        schedule=Schedule(iterations, hottest=0.0004, cooling=2),
         encode=lambda candidate: candidate.detector.encode(),
         decode=lambda saved: Candidate(Detector.decode(saved)),
     )

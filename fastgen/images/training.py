@@ -38,7 +38,10 @@ def draw_scenes(sources: Sequence[Source], megapixels: float, seed: int) -> list
     for number in sorted(range(count), key=lambda number: number % len(sources)):
         random = np.random.default_rng([seed, number])
         source = load(sources[turns[number % len(sources)]])
-        if len(source.frames) > 1 and (number + number // len(sources) * (1 + len(sources))) % 2 == 0:
+        if (
+            len(source.frames) > 1
+            and (number + number // len(sources) * (1 + len(sources))) % 2 == 0
+        ):
             scenes[number] = _window(source, random)
         else:
             scenes[number] = synthetic_scene(source.name, source.frames[0], FRAMES, TILE, random)
@@ -78,7 +81,9 @@ def _window(scene: Scene, random: np.random.Generator) -> Scene:
     spots |= {other: scene.warp(first, other)(spots[first]) for other in others}
     seen = sum(((xy >= 0) & (xy < extents[n])).all(axis=1) for n, xy in spots.items())
     corners = {
-        n: tuple(np.nan_to_num(xy[np.argmax(seen)] - size / 2).clip(0, extents[n] - size).astype(int))
+        n: tuple(
+            np.nan_to_num(xy[np.argmax(seen)] - size / 2).clip(0, extents[n] - size).astype(int)
+        )
         for n, xy in spots.items()
     }
     return scene.crop(corners, *size)

@@ -79,14 +79,18 @@ class Bench:
         frames = self.scenes[index].frames
         corners = [self._evaluator.detect(self._firsts[index] + n) for n in range(len(frames))]
         points = [found.xy.astype(float) for found in corners]
-        counts = [self._matcher.count(warp, points[i], points[j]) for i, j, warp in self._pairs[index]]
+        counts = [
+            self._matcher.count(warp, points[i], points[j]) for i, j, warp in self._pairs[index]
+        ]
         visible, repeated, close = map(sum, zip(*counts, strict=True))
         # A detector that finds too few must not gain by it.
         wanted = [_corner_count(frame.shape) for frame in frames]
         scale = sum(map(len, points)) / sum(wanted) / max(visible, 1)
         covers = [cover(c.xy, f.shape, n) for c, f, n in zip(corners, frames, wanted, strict=True)]
         weakest = sorted(int(found.score[-1]) if len(found) else 0 for found in corners)
-        return Outcome(repeated * scale, close * scale, sum(covers) / len(covers), weakest[len(frames) // 2])
+        return Outcome(
+            repeated * scale, close * scale, sum(covers) / len(covers), weakest[len(frames) // 2]
+        )
 
     @cached_property
     def _evaluator(self) -> Evaluator:

@@ -34,7 +34,7 @@ def _camera(zoom: float, motion: float, random: np.random.Generator) -> np.ndarr
     scale = zoom * np.exp(motion * random.uniform(-0.3, 0.3))
     lens = np.diag([scale, scale, 1])
     lens[2, :2] = motion * zoom * random.uniform(-5e-4, 5e-4, 2)
-    return np.asarray(
+    return (
         translation(*random.uniform(-4, 4, 2)) @ _turn(motion * random.normal(0, 0.4)) @ lens @ tilt
     )
 
@@ -53,13 +53,15 @@ def _project(photo: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> np
     rows, columns = np.ogrid[: 2 * height, : 2 * width]
     x, y, w = (row[0] * columns + (row[1] * rows + row[2]) for row in back)
     fine = ndimage.map_coordinates(photo, [y / w, x / w], np.float32, order=1, mode="mirror")
-    return np.asarray(fine[::2, ::2] + fine[::2, 1::2] + fine[1::2, ::2] + fine[1::2, 1::2]) / 4
+    return (fine[::2, ::2] + fine[::2, 1::2] + fine[1::2, ::2] + fine[1::2, 1::2]) / 4
 
 
 def _develop(light: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Add what differs between real exposures: focus, lighting, noise and compression."""
     if random.random() < 0.3:
-        light = ndimage.gaussian_filter(light, random.uniform(0.3, 2.2) * random.uniform(0.7, 1.3, 2))
+        light = ndimage.gaussian_filter(
+            light, random.uniform(0.3, 2.2) * random.uniform(0.7, 1.3, 2)
+        )
     if random.random() < 0.5:
         ramps = np.ix_(*(np.linspace(-1, 1, n) * random.normal(0, 0.2) for n in light.shape))
         gain = np.exp(random.uniform(-1, 0.2) + ramps[0] + ramps[1])

@@ -14,10 +14,12 @@ SMOOTHINGS = ((), (1,), (1, 1), (2,), (1, 1, 1), (1, 2), (1, 1, 2), (1, 3), (1, 
 
 # How often each is drawn.
 TREE_MUTATIONS: dict[mutations.Mutation, float] = {
-    shapes.move_orbit: 6,
+    shapes.move_everywhere: 3,
+    shapes.random_ring: 1,
+    shapes.move_orbit: 4,
     shapes.add_orbit: 2,
     shapes.drop_orbit: 1,
-    shapes.stretch_shape: 2,
+    shapes.stretch: 1.5,
     shapes.random_shape: 1,
     mutations.move_offset: 1,
     mutations.add_test: 0.3,
@@ -47,8 +49,11 @@ def add_tree(detector: Detector, random: Random) -> Detector:
     """Add a new shape, or a relative of a tree that is there."""
     terms = _terms(detector)
     tree, weight = random.choice(terms)
-    new = _mutated(tree, random) if random.random() < 0.3 else shapes.random_shape(tree, OFFSETS, random)
-    return _with_terms(detector, [*terms, (new, _scaled(abs(weight), (1, 0.5, 0.25, -0.5, -0.25), random))])
+    source = random.choice((shapes.random_ring, shapes.random_shape, shapes.stretch))
+    new = source(tree, OFFSETS, random)
+    return _with_terms(
+        detector, [*terms, (new, _scaled(abs(weight), (1, 0.5, 0.25, -0.5, -0.25), random))]
+    )
 
 
 def drop_tree(detector: Detector, random: Random) -> Detector:
@@ -71,10 +76,11 @@ def change_weight(detector: Detector, random: Random) -> Detector:
 
 def change_smoothing(detector: Detector, random: Random) -> Detector:
     image, score = random.choices(SMOOTHINGS, k=2)
-    image, score = random.choice(
+    smooth_image, smooth_score = random.choice(
         [(image, detector.smooth_score), (detector.smooth_image, score), (image, score)]
     )
-    return _with_terms(replace(detector, smooth_image=image, smooth_score=score), _terms(detector))
+    smoothed = replace(detector, smooth_image=smooth_image, smooth_score=smooth_score)
+    return _with_terms(smoothed, _terms(detector))
 
 
 MUTATIONS: dict[Callable[[Detector, Random], Detector], float] = {

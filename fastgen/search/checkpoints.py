@@ -1,5 +1,6 @@
 """Saving a run, so that it resumes as if it had never stopped."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic
@@ -17,6 +18,7 @@ class Checkpoints(Generic[C]):
     folder: Path
     problem: Problem[C]
     settings: Document
+    overwrite: bool = False  # whether to start afresh where a file has other settings
 
     def save(self, run: Run[C]) -> None:
         encode = self.problem.encode
@@ -35,12 +37,14 @@ class Checkpoints(Generic[C]):
     def _path(self, seed: int) -> Path:
         return self.folder / f"seed-{seed}.json"
 
-    def _parse(self, saved: Document) -> Run[C]:
+    def _parse(self, saved: Document) -> Run[C] | None:
         settings, decode = field(saved, "settings", dict), self.problem.decode
         if changed := [name for name, now in self.settings.items() if settings.get(name) != now]:
+            if self.overwrite:
+                return None
             raise ValueError(
                 f"this is from a search with other settings ({', '.join(changed)}). "
-                "Repeat the same command to resume it, or choose another folder."
+                "Repeat that command to resume it, choose another folder, or pass --overwrite."
             )
         history = field(saved, "history", list)
         if not all(isinstance(point, list) and len(point) == 3 for point in history):
@@ -55,3 +59,11 @@ class Checkpoints(Generic[C]):
             history=[tuple(point) for point in history],
             milestones=[decode(candidate) for candidate in field(saved, "milestones", list)],
         )
+
+
+def remove_checkpoints(folder: Path) -> None:
+    """Tidy up, once the result is safely written."""
+    for path in folder.glob("seed-*.json"):
+        path.unlink()
+    with suppress(OSError):
+        folder.rmdir()

@@ -30,21 +30,24 @@ def run_all(
     problem: Problem[C],
     seeds: Sequence[int],
     *,
-    jobs: int = 1,
+    jobs: int | None = 1,
     scheduler: str | None = None,
     folder: Path | None = None,
     settings: Document | None = None,
+    overwrite: bool = False,
     progress: Callable[[list[Run[C]]], None] | None = None,
 ) -> list[Run[C]]:
     """Finish a run for each seed. With a `folder`, keep checkpoints there and resume from them."""
-    checkpoints = Checkpoints(folder, problem, settings or {}) if folder else None
+    checkpoints = Checkpoints(folder, problem, settings or {}, overwrite) if folder else None
     runs = {seed: run for seed in seeds if checkpoints and (run := checkpoints.load(seed))}
 
     def unfinished() -> list[Leg[C]]:
         legs = ((seed, runs.get(seed)) for seed in seeds)
-        return [(s, run) for s, run in legs if not run or run.iteration < problem.schedule.iterations]
+        return [
+            (s, run) for s, run in legs if not run or run.iteration < problem.schedule.iterations
+        ]
 
-    jobs = min(joblib.effective_n_jobs(jobs), len(unfinished()))
+    jobs = min(joblib.effective_n_jobs(jobs or -1), len(unfinished()))
     with _cluster(problem, scheduler) if scheduler else _machine(problem, jobs) as workers:
         while legs := unfinished():
             for run in workers(legs):

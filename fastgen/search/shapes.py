@@ -1,17 +1,18 @@
-"""Mutations of a whole path that keep its own symmetry.
+"""Mutations of whole paths and trees that keep their own symmetry.
 
 A path that looks the same when turned or mirrored has fewer distinct copies, so it costs a half
 to an eighth of the operations. Changing one test at a time would never keep that.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from math import cos, sin
+from math import cos, sin, tau
 from random import Random
 
 from fastgen.search.mutations import Offsets
-from fastgen.trees.paths import Test, chain, corner_paths
-from fastgen.trees.symmetry import SYMMETRIES, Symmetry
-from fastgen.trees.tree import Answer, Tree, accepts_flat
+from fastgen.trees.offsets import Offset
+from fastgen.trees.paths import Test, chain, corner_paths, tree_of
+from fastgen.trees.symmetry import SYMMETRIES, Symmetry, representatives
+from fastgen.trees.tree import Answer, Node, Tree, accepts_flat, preorder
 
 
 def random_shape(tree: Tree, offsets: Offsets, random: Random) -> Tree:
@@ -42,19 +43,57 @@ def add_orbit(tree: Tree, offsets: Offsets, random: Random) -> Tree:
 def drop_orbit(tree: Tree, offsets: Offsets, random: Random) -> Tree:
     """Drop a test and its images."""
     return _edit_shape(
-        tree, offsets, random, lambda tests, kept: set(tests) - _closure([random.choice(tests)], kept)
+        tree,
+        offsets,
+        random,
+        lambda tests, kept: set(tests) - _closure([random.choice(tests)], kept),
     )
 
 
-def stretch_shape(tree: Tree, offsets: Offsets, random: Random) -> Tree:
-    """Scale the path, and perhaps turn it."""
-    scale, angle = random.uniform(0.7, 1.4), random.choice((0, random.uniform(-0.8, 0.8)))
-    a, b = scale * cos(angle), scale * sin(angle)
+def random_ring(tree: Tree, offsets: Offsets, random: Random) -> Tree:
+    """Start afresh with a segment test: one pattern, at every turn round a ring of any size."""
+    count, radius = random.choice((8, 8, 12, 16, 16)), random.uniform(1.8, 7)
+    phase = random.choice((0, 0.5))
+    angles = [tau * (step + phase) / count for step in range(count)]
+    ring = [(round(radius * cos(angle)), round(radius * sin(angle))) for angle in angles]
+    if random.random() < 0.7:
+        pattern = dict.fromkeys(
+            range(random.randint(3 * count // 8, 3 * count // 4)), Answer.BRIGHTER
+        )
+    else:
+        steps = random.sample(range(count), random.randint(2, 4))
+        pattern = {step: random.choice((Answer.BRIGHTER, Answer.DARKER)) for step in steps}
+    paths = [
+        frozenset((ring[(step + turn) % count], answer) for step, answer in pattern.items())
+        for turn in range(count // 4)
+    ]
+    fits = len(set(ring)) == count and set(ring) <= set(offsets)
+    return tree_of(representatives(paths, "full")) if fits else tree
 
-    def edit(tests: list[Test], _: list[Symmetry]) -> set[Test]:
-        return {((round(a * x - b * y), round(b * x + a * y)), answer) for (x, y), answer in tests}
 
-    return _edit_shape(tree, offsets, random, edit)
+def move_everywhere(tree: Tree, offsets: Offsets, random: Random) -> Tree:
+    """Move an offset by a pixel in all paths and copies, so that they still share their work."""
+    asked = [node.offset for node in preorder(tree) if isinstance(node, Node)]
+    x, y = old = random.choice(asked or offsets)
+    new = x + random.randint(-1, 1), y + random.randint(-1, 1)
+    moves = {member.move(old): member.move(new) for member in SYMMETRIES}
+    return _relabelled(tree, lambda offset: moves.get(offset, offset), offsets)
+
+
+def stretch(tree: Tree, offsets: Offsets, random: Random) -> Tree:
+    """Scale all offsets."""
+    scale = random.uniform(0.7, 1.4)
+    return _relabelled(tree, lambda xy: (round(scale * xy[0]), round(scale * xy[1])), offsets)
+
+
+def _relabelled(tree: Tree, move: Callable[[Offset], Offset], offsets: Offsets) -> Tree:
+    def walk(tree: Tree) -> Tree:
+        if not isinstance(tree, Node):
+            return tree
+        offset = move(tree.offset)
+        return Node(offset if offset in offsets else tree.offset, tuple(map(walk, tree.children)))
+
+    return walk(tree)
 
 
 def _edit_shape(

@@ -19,7 +19,7 @@ class Detector:
     """The score is the trees' weighted scores on the smoothed image, added up and smoothed.
 
     A smoothing lists the spacings of its [1 2 1] passes. Weights are powers of two; negative ones
-    come last and subtract, stopping at 0. `screens` holds each tree's nested-if form, if that was learned.
+    come last and subtract, stopping at 0. `screens` holds each tree's nested-if form, if learned.
     """
 
     trees: tuple[Tree, ...]

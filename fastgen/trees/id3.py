@@ -67,9 +67,7 @@ def learn_tree(
     table = np.array(
         [[tests.get(offset, _FREE) for offset in offsets] for tests in map(dict, paths)], np.uint8
     ).reshape(len(paths), len(offsets))
-    positive = np.zeros(len(answers), bool)
-    for row in table:
-        positive |= (answers[:, row != _FREE] == row[row != _FREE]).all(axis=1)
+    positive = _accepted(answers, table)
 
     root = _Branch(np.arange(len(answers)), table, 0)
     order = count()
@@ -86,6 +84,15 @@ def learn_tree(
             if not child.settled and child.depth < MAX_DEPTH:
                 heapq.heappush(queue, (-weights[child.rows].sum(), next(order), child))
     return _finish(root, offsets)
+
+
+def _accepted(answers: np.ndarray, paths: np.ndarray) -> np.ndarray:
+    planes = np.packbits(np.arange(3)[:, None, None] == answers.T, axis=2)  # a bit for each patch
+    accepted = np.zeros(planes.shape[2], np.uint8)
+    for path in paths:
+        [columns] = np.nonzero(path != _FREE)
+        accepted |= np.bitwise_and.reduce(planes[path[columns], columns])
+    return np.unpackbits(accepted, count=len(answers)).view(bool)
 
 
 def _follow(branch: _Branch, answer: Answer, answers: np.ndarray) -> _Branch:
@@ -116,7 +123,7 @@ def _best_question(
 
 
 def _plogp(weights: np.ndarray) -> np.ndarray:
-    return np.asarray(weights * np.log(np.maximum(weights, 1e-300)))
+    return weights * np.log(np.maximum(weights, 1e-300))
 
 
 def _finish(branch: _Branch, offsets: Sequence[Offset]) -> Tree:

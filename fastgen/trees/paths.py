@@ -1,34 +1,45 @@
 """A tree as the set of its ways from the root to a corner leaf."""
 
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Iterable, Mapping
 
 from fastgen.trees.offsets import Offset
-from fastgen.trees.tree import Answer, Node, Tree
+from fastgen.trees.tree import Answer, Node, Tree, preorder
 
 Test = tuple[Offset, Answer]
 Path = frozenset[Test]  # accepts a pixel when all of its tests hold
+PathBits = int  # a path, with bit 3 * (the offset's number) + answer set for each test
 
 
 def corner_paths(tree: Tree) -> list[Path]:
     """Return the paths that a pixel can take: none that answers one question in two ways."""
-    paths: list[Path] = []
-    known: dict[Offset, Answer] = {}
+    offsets = list({node.offset for node in preorder(tree) if isinstance(node, Node)})
+    tests = [(offset, answer) for offset in offsets for answer in Answer]
+    return [
+        frozenset(test for bit, test in enumerate(tests) if bits >> bit & 1)
+        for bits in corner_path_bits(tree, {offset: n for n, offset in enumerate(offsets)})
+    ]
 
-    def walk(tree: Tree) -> None:
-        if tree is True:
-            paths.append(frozenset(known.items()))
-        elif isinstance(tree, Node):
-            if tree.offset in known:
-                return walk(tree.children[known[tree.offset]])
-            for answer, child in zip(_ANSWERS, tree.children, strict=True):
-                if child:
-                    known[tree.offset] = answer
-                    walk(child)
-                    del known[tree.offset]
-        return None
 
-    walk(tree)
+def corner_path_bits(tree: Tree, numbers: Mapping[Offset, int]) -> list[PathBits]:
+    """The same in a form that is quick to make and to hash, given a number for each offset."""
+    paths = []
+    pending = [(tree, 0)]
+    while pending:
+        tree, bits = pending.pop()
+        if isinstance(tree, Node):
+            shift = 3 * numbers[tree.offset]
+            if known := bits >> shift & 7:
+                pending.append((tree.children[known >> 1], bits))
+                continue
+            brighter, similar, darker = tree.children
+            if darker:
+                pending.append((darker, bits | 4 << shift))
+            if similar:
+                pending.append((similar, bits | 2 << shift))
+            if brighter:
+                pending.append((brighter, bits | 1 << shift))
+        elif tree:
+            paths.append(bits)
     return paths
 
 
@@ -42,7 +53,10 @@ def chain(tests: Iterable[Test]) -> Tree:
 
 def tree_of(paths: Iterable[Path]) -> Tree:
     """Return a tree that accepts what any of a few paths do. It grows exponentially with them."""
-    return reduce(with_path, map(dict, paths), False)
+    tree: Tree = False
+    for path in paths:
+        tree = with_path(tree, dict(path))
+    return tree
 
 
 def without_path(tree: Tree, answers: dict[Offset, Answer]) -> Tree:
@@ -63,6 +77,3 @@ def with_path(tree: Tree, answers: dict[Offset, Answer]) -> Tree:
     rest = dict(answers)
     answer = rest.pop(tree.offset)
     return tree.with_child(answer, with_path(tree.children[answer], rest))
-
-
-_ANSWERS = tuple(Answer)  # iterating the enum itself is slow

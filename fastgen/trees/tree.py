@@ -28,11 +28,16 @@ class Node:
     size: int = field(init=False, compare=False, repr=False)
     depth: int = field(init=False, compare=False, repr=False)
     reach: int = field(init=False, compare=False, repr=False)
+    _hash: int = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "_hash", hash((self.offset, self.children)))
         object.__setattr__(self, "size", 1 + sum(map(size, self.children)))
         object.__setattr__(self, "depth", 1 + max(map(depth, self.children)))
         object.__setattr__(self, "reach", max(*map(abs, self.offset), *map(reach, self.children)))
+
+    def __hash__(self) -> int:
+        return self._hash
 
     def with_child(self, answer: int, child: "Tree") -> "Node":
         return Node(self.offset, (*self.children[:answer], child, *self.children[answer + 1 :]))

@@ -1,0 +1,144 @@
+"""The reports of `search` and `evaluate`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fastgen.cli import drawings
+from fastgen.cli.report import Report, save_figure
+from fastgen.codegen.effort import operations
+from fastgen.images.detect import CornerDetector
+from fastgen.images.evaluate import COUNTS, Evaluation, Figures, Finder, evaluate, whole_scenes
+from fastgen.images.search import SearchResult
+from fastgen.trees.detector import Detector
+from fastgen.trees.tree import size
+
+_COLUMNS = ("rep3", "rep1.5", "aur", "cover", "MPix/s")
+_KEY = (
+    "rep3 and rep1.5: the share of the best 1000 corners with a mutual nearest partner within 3 "
+    "and 1.5 px. aur: the area under the curve, from 0 to 2000 corners. cover: the share of a "
+    "16 x 16 grid that the best 1000 reach. Each is pooled over a scene's pairs of frames, and "
+    "then averaged over scenes. Speed is from Python, on one thread."
+)
+
+
+def verdict(result: SearchResult) -> str:
+    scenes = "held-out" if result.settings["recipe"] == "steady" else "training"
+    costs = f"on the {scenes} scenes the start costs {result.start_cost:.4f}"
+    if result.improved:
+        return f"The search beat its start: {costs}, and the result {result.cost:.4f}."
+    return f"The search did not beat its start, so the result is the start: {costs}."
+
+
+def summary(result: Evaluation) -> tuple[list[str], list[list[Any]]]:
+    return ["detector", *_COLUMNS], [[name, *result.mean(name)[:5]] for name in result.figures]
+
+
+def write_search_report(result: SearchResult, folder: Path) -> None:
+    report = Report("Search for a corner detector")
+    report.text(verdict(result))
+    save_figure(progress := drawings.draw_runs(result.runs), folder / "search.png")
+    report.figure(progress, "Each run's best cost so far and, paler, its current cost.")
+    runs = [
+        {
+            "seed": run.seed,
+            "training_cost": run.best_cost,
+            "final_cost": cost,
+            "history": run.history,
+        }
+        for run, cost in zip(result.runs, result.run_costs, strict=True)
+    ]
+    report.table(
+        ["seed", "training cost", "final cost", "beat the start"],
+        (
+            [
+                run.seed,
+                f"{run.best_cost:.4f}",
+                f"{cost:.4f}",
+                "yes" if cost < result.start_cost else "no",
+            ]
+            for run, cost in zip(result.runs, result.run_costs, strict=True)
+        ),
+    )
+    _describe(report, "The result", result.detector)
+    report.heading("Beside its start")
+    finders = {"result": CornerDetector(result.detector), "start": CornerDetector(result.start)}
+    comparison = evaluate(whole_scenes(result.sources[:4]), finders)
+    _compare(report, comparison)
+    costs = {"improved": result.improved, "cost": result.cost, "start_cost": result.start_cost}
+    settings = {name: value for name, value in result.settings.items() if name != "start"}
+    report.write(folder, costs | {"settings": settings, "runs": runs} | _as_json(comparison))
+
+
+def write_evaluation_report(
+    result: Evaluation, finders: Mapping[str, Finder], folder: Path
+) -> None:
+    report = Report("Repeatability of corner detectors")
+    _compare(report, result)
+    means = {name: result.mean(name) for name in result.figures}
+    report.figure(drawings.draw_trade_off(means), "Repeatability against speed.")
+    for number, scene in enumerate(result.scenes[:20]):
+        figures = {name: found[number] for name, found in result.figures.items()}
+        report.heading(scene.name)
+        report.table(["detector", *_COLUMNS], ([name, *f[:5]] for name, f in figures.items()))
+        report.figure(drawings.draw_curves(figures), f"Repeatability on {scene.name}.")
+    for name, finder in finders.items():
+        if isinstance(finder, CornerDetector):
+            _describe(report, name, finder.definition)
+    report.write(folder, _as_json(result))
+
+
+def _compare(report: Report, result: Evaluation) -> None:
+    names = (scene.name + " (synthetic views)" * scene.synthetic for scene in result.scenes)
+    report.text(f"Scenes: {', '.join(names)}.")
+    report.table(*summary(result))
+    report.text(_KEY)
+    means = {name: result.mean(name) for name in result.figures}
+    report.figure(drawings.draw_curves(means), "Repeatability, averaged over the scenes.")
+    overlays = drawings.draw_overlays(result.scenes[0].frames[0], result.examples)
+    report.figure(overlays, "The best 1000 corners of the first frame.", photograph=True)
+
+
+def _describe(report: Report, name: str, detector: Detector) -> None:
+    report.heading(name)
+    smoothings = (
+        ", ".join(map(str, s)) or "none" for s in (detector.smooth_image, detector.smooth_score)
+    )
+    report.table(
+        [
+            "origin",
+            "nodes and leaves",
+            "operations",
+            "threshold",
+            "image smoothing",
+            "score smoothing",
+        ],
+        [
+            [
+                detector.origin,
+                sum(map(size, detector.trees)),
+                operations(detector),
+                detector.threshold,
+                *smoothings,
+            ]
+        ],
+    )
+    report.figure(
+        drawings.draw_detector(detector),
+        "The shortest paths to a corner. Yellow pixels must be brighter than the centre, blue "
+        "darker and grey similar. Turned, mirrored and inverted copies are left out.",
+    )
+
+
+def _as_json(result: Evaluation) -> dict[str, Any]:
+    def fields(figures: Figures) -> dict[str, Any]:
+        return dict(zip([*_COLUMNS, "curve"], figures, strict=True))
+
+    return {
+        "counts": list(COUNTS),
+        "scenes": [{"name": scene.name, "synthetic": scene.synthetic} for scene in result.scenes],
+        "detectors": {
+            name: fields(result.mean(name)) | {"by_scene": list(map(fields, figures))}
+            for name, figures in result.figures.items()
+        },
+    }

@@ -1,0 +1,84 @@
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fastgen.cli import common
+from fastgen.files import csv_text, write_csv
+
+if TYPE_CHECKING:
+    from fastgen.images.corners import Corners
+
+
+@click.command()
+@click.argument("images", nargs=-1, required=True, type=common.INPUT)
+@click.option("--detector", default="fast9", help="A shipped name, a file, or a search's folder.")
+@click.option(
+    "--out", type=common.OUTPUT_FILE, show_default="standard output", help="CSV to write."
+)
+@click.option("--plot", type=common.OUTPUT_FILE, help="Picture to write; numbered if several.")
+@click.option("--threshold", type=int, show_default="the detector's", help="Lowest score.")
+@click.option("--suppress", type=click.Choice(["plateau", "strict", "none"]), default="plateau")
+@click.option("--max-corners", type=common.COUNT, help="Keep only the strongest.")
+@click.option("--grid", type=(int, int), metavar="COLUMNS ROWS", help="Spread corners evenly.")
+@click.option("--mask", type=common.INPUT, help="Image that is 0 where corners are not wanted.")
+@click.option("--subpixel", is_flag=True, help="Refine positions.")
+@click.option("--levels", type=common.COUNT, default=1, help="Levels of an image pyramid.")
+@common.backend_option
+@common.jobs_option
+def detect(
+    images: tuple[Path, ...],
+    detector: str,
+    out: Path | None,
+    plot: Path | None,
+    mask: Path | None,
+    levels: int,
+    backend: str | None,
+    jobs: int | None,
+    **options: Any,
+) -> None:
+    """Find corners in images, or in folders of them, as CSV: image,x,y,score."""
+    import os
+    from concurrent.futures import ThreadPoolExecutor
+
+    from fastgen.cli.overlay import overlay, save_picture
+    from fastgen.images.files import image_files, read_image
+    from fastgen.images.shipped import detector_path, load
+
+    paths = image_files(images)
+    plots = [plot] * len(paths)
+    if plot and len(paths) > 1:
+        plots = [plot.with_stem(f"{plot.stem}-{n + 1}") for n in range(len(paths))]
+    common.refuse_to_overwrite(
+        [out, *plots], [*paths, detector_path(detector), *filter(None, [mask])]
+    )
+    finder = load(detector, backend=backend)
+    options["mask"] = mask and read_image(mask)
+
+    def process(path: Path, picture: Path | None) -> str:
+        image = read_image(path)
+        if levels == 1:
+            corners = finder.detect(image, **options)
+        else:
+            corners = finder.detect_pyramid(image, levels, **options)
+        if picture:
+            save_picture(overlay(image, corners.xy), picture)
+        return _csv_rows(str(path), corners)
+
+    # Decoding takes far longer than detecting, and Pillow releases the GIL for it.
+    with common.csv_output(out) as stream, ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
+        write_csv(stream, ["image", "x", "y", "score"], [])
+        for start in range(0, len(paths), 64):
+            batch = slice(start, start + 64)
+            stream.writelines(pool.map(process, paths[batch], plots[batch]))
+
+
+def _csv_rows(name: str, corners: "Corners") -> str:
+    """Format all rows in one step, which is several times faster than the csv module."""
+    import numpy as np
+
+    position = "%d" if corners.xy.dtype.kind == "i" else "%.2f"
+    row = io.StringIO()
+    write_csv(row, [csv_text(name).replace("%", "%%"), position, position, "%d"], [])
+    return row.getvalue() * len(corners) % tuple(np.c_[corners.xy, corners.score].ravel().tolist())

@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import click
+
+from fastgen.cli import common
+
+
+@click.command()
+@click.argument("data", nargs=-1, type=common.INPUT)
+@click.option(
+    "--detector", "names", multiple=True, default=("fast9", "steady"), help="Repeat for several."
+)
+@click.option("--out", required=True, type=common.OUTPUT_FOLDER, help="Folder for the report.")
+@click.option("--baselines/--no-baselines", default=True, help="Add the classic detectors.")
+@common.overwrite_option
+def evaluate(
+    data: tuple[Path, ...], names: tuple[str, ...], out: Path, baselines: bool, overwrite: bool
+) -> None:
+    """Compare detectors' repeatability and speed.
+
+    DATA is folders of sequences or of plain photographs; without it, sample photographs.
+    """
+    from fastgen.cli import corner_reports
+    from fastgen.images import evaluate as measures
+    from fastgen.images.baselines import BASELINES
+    from fastgen.images.photographs import sample_paths
+    from fastgen.images.sequences import find_data
+    from fastgen.images.shipped import load
+
+    if (out / "detector.json").exists() and not overwrite:
+        raise ValueError(
+            f"{out} holds a search's report; choose another folder, or pass --overwrite"
+        )
+    finders = {name: BASELINES.get(name) or load(name) for name in names}
+    scenes = measures.whole_scenes(find_data(data or sample_paths()))
+    with common.progress_bar("Evaluating") as progress:
+        result = measures.evaluate(scenes, finders | (BASELINES if baselines else {}), progress)
+    corner_reports.write_evaluation_report(result, finders, out)
+    common.print_table(*corner_reports.summary(result))
+    click.echo(f"Wrote {out / 'report.html'}")

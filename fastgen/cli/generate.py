@@ -1,0 +1,74 @@
+import re
+from pathlib import Path
+
+import click
+
+from fastgen.cli import common
+from fastgen.files import document_kind, write_text
+
+
+@click.command()
+@click.argument("detector", required=False)
+@click.option("--out", type=common.OUTPUT_FOLDER, help="Folder for DETECTOR's C.")
+@click.option("--style", type=click.Choice(["vector", "nested-if"]), default="vector")
+@click.option("--prefix", show_default="the file's name", help="Start of all C names.")
+@click.option("--check", is_flag=True, help="Write nothing; fail if a file is stale or orphaned.")
+def generate(
+    detector: str | None, out: Path | None, style: str, prefix: str | None, check: bool
+) -> None:
+    """Write a detector as one .c and one .h.
+
+    DETECTOR is a shipped name, or the file of a corner detector, an event detector or an object
+    model. Without it, regenerate the C of all shipped detectors.
+    """
+    from fastgen.images.shipped import FOLDER
+
+    if detector is not None and out is not None:
+        wanted = {out / name: text for name, text in _c_files(detector, style, prefix).items()}
+        orphans = []
+    elif detector is not None or out or prefix or style != "vector":
+        raise click.UsageError("Give both DETECTOR and --out, or only --check.")
+    else:
+        wanted = {
+            path.with_name(name): text
+            for path in sorted(FOLDER.rglob("*.json"))
+            for name, text in _c_files(str(path), style, None).items()
+        }
+        orphans = sorted(set(FOLDER.rglob("*.[ch]")) - wanted.keys())
+    stale = [p for p, text in wanted.items() if not p.exists() or p.read_bytes() != text.encode()]
+    if check and (stale or orphans):
+        faults = [*(f"stale: {path}" for path in stale), *(f"orphaned: {path}" for path in orphans)]
+        raise ValueError("\n".join(["run this again without --check", *faults]))
+    for path in stale:
+        write_text(path, wanted[path])
+        click.echo(f"Wrote {path}")
+    for path in orphans:
+        path.unlink()
+        click.echo(f"Removed {path}")
+    if not stale and not orphans:
+        click.echo(f"{len(wanted)} files are up to date")
+
+
+def _c_files(name: str, style: str, prefix: str | None) -> dict[str, str]:
+    from fastgen.images import shipped
+
+    event_file = shipped.FOLDER / "events" / f"{name}.json"
+    path = (
+        event_file if name.isidentifier() and event_file.exists() else shipped.detector_path(name)
+    )
+    if prefix is None:
+        prefix = re.sub(r"\W+", "_", path.stem, flags=re.ASCII)
+    kind = document_kind(path)
+    if kind in ("event detector", "object model") and style != "vector":
+        raise ValueError(f"only a corner detector has a nested-if style, and {name} is an {kind}")
+    if kind == "event detector":
+        from fastgen.events.source import generated_files
+
+        return generated_files(path, prefix)
+    if kind == "object model":
+        from fastgen import objects
+
+        return objects.c_files(objects.load(path), prefix)
+    from fastgen.codegen.emit import emit
+
+    return emit(shipped.load(path).definition, prefix, style)

@@ -1,0 +1,35 @@
+from pathlib import Path
+
+import click
+
+from fastgen.cli import common
+
+
+@click.command()
+@click.argument("images", nargs=-1, type=common.INPUT)
+@click.option("--arc", type=click.IntRange(9, 12), help="Learn the N-of-16 segment test.")
+@click.option("--detector", help="Or learn this detector's nested-if form again.")
+@click.option("--out", required=True, type=common.OUTPUT_FILE, help="Detector file to write.")
+@click.option("--budget", type=common.COUNT, show_default="200", help="Most nested-if questions.")
+def learn(
+    images: tuple[Path, ...], arc: int | None, detector: str | None, out: Path, budget: int | None
+) -> None:
+    """Learn a tree by ID3.
+
+    IMAGES order the questions, and so set the speed, but never change a corner. Without them,
+    sample photographs do.
+    """
+    if (arc is None) == (detector is None):
+        raise click.UsageError("Give either --arc or --detector.")
+    from fastgen.images.distil import distil, fast_tree
+    from fastgen.images.files import image_files, read_image
+    from fastgen.images.photographs import sample_paths
+    from fastgen.images.shipped import load
+    from fastgen.trees.screens import BUDGET
+
+    paths = image_files(images or sample_paths())
+    common.refuse_to_overwrite([out], paths)
+    frames = [read_image(path) for path in paths]
+    source = fast_tree(arc, frames) if arc else load(str(detector)).definition
+    distil(source, frames, budget or BUDGET).save(out)
+    click.echo(f"Wrote {out}")

@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fastgen.cli import common
+
+
+@click.command()
+@click.argument("data", nargs=-1, type=common.INPUT)
+@click.option("--out", required=True, type=common.OUTPUT_FOLDER, help="Folder for the result.")
+@click.option("--recipe", type=click.Choice(["steady", "paper"]), default="steady")
+@click.option("--start", show_default="fast9; paper: a random tree", help="Detector to start from.")
+@click.option("--iterations", type=common.COUNT, show_default="5000; paper: 100000")
+@click.option(
+    "--runs", type=common.COUNT, show_default="2; paper: 1", help="Runs, each with its own seed."
+)
+@click.option(
+    "--budget", type=int, show_default="400", help="Most vector operations; FAST-9 has 102."
+)
+@click.option("--megapixels", type=float, show_default="10; paper: 2", help="Pixels to train on.")
+@click.option("--scheduler", help="Address of a Dask scheduler, to run on its cluster.")
+@common.jobs_option
+@common.seed_option
+@common.overwrite_option
+def search(data: tuple[Path, ...], out: Path, **options: Any) -> None:
+    """Search for a corner detector.
+
+    DATA is folders of sequences or of plain photographs; without it, sample photographs.
+    Repeat the same command to resume a search that was stopped.
+    """
+    from fastgen.cli.corner_reports import verdict, write_search_report
+    from fastgen.images.search import search_corners
+
+    with common.progress_bar("Searching") as progress:
+        result = search_corners(data, out=out, progress=progress, **options)
+    write_search_report(result, out)
+    click.echo(verdict(result))
+    click.echo(f"Wrote {out / 'detector.json'}, its C, and {out / 'report.html'}")
