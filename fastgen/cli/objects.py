@@ -15,6 +15,7 @@ from fastgen.cli.common import (
     overwrite_option,
     print_table,
     progress_bar,
+    refuse_to_overwrite,
     seed_option,
 )
 from fastgen.files import csv_text, write_csv, writing
@@ -43,7 +44,7 @@ def objects() -> None:
 @click.option("--out", type=OUTPUT_FILE, required=True, help="The model, as JSON.")
 @click.option("--measure", type=MEASURE, default="tracking", help="What to tune for.")
 @window_option
-@click.option("--rounds", type=COUNT, default=24, help="Fewer train and detect faster.")
+@click.option("--rounds", type=COUNT, default=16, help="Fewer train and detect faster.")
 @click.option("--hold-out", multiple=True, type=INPUT, help="Images to tune on; repeatable.")
 @seed_option
 @jobs_option
@@ -64,6 +65,7 @@ def train(
     """Train a model on IMAGES (files or folders), and write a report beside it."""
     if out.exists() and not overwrite:
         raise ValueError(f"{out} exists; choose another --out, or pass --overwrite")
+    refuse_to_overwrite([out], [points, *images])
     out.parent.mkdir(parents=True, exist_ok=True)
 
     from fastgen.cli.objects_report import report_training
@@ -124,6 +126,7 @@ def detect(
     files = list(dict.fromkeys(image_files(images)))
     if not files:
         raise ValueError(f"there are no images in {', '.join(map(str, images))}")
+    refuse_to_overwrite([out], [model_file, *files])
     jobs = jobs or os.cpu_count() or 1
     workers = min(jobs, len(files))
     model.detect(np.zeros((0, 0), np.uint8))  # compile once, not in every thread

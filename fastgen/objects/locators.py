@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from fastgen.objects.plan import UNIT
+from fastgen.objects.plan import FLOOR, UNIT
 
 METHODS = ("maxima", "density", "components")
-FLOOR = -7 * UNIT  # maxima that are less likely than this are not worth listing
 
 
 class Locator(NamedTuple):

@@ -24,6 +24,8 @@ Picture = np.ndarray | PathLike
 
 CONSTANTS = {
     "DEPTH": plan.DEPTH,
+    "FLOOR": plan.FLOOR,
+    "STAGE": plan.STAGE,
     "GUARD": plan.GUARD,
     "KERNELS": plan.KERNEL_CODES,
     "TILE": plan.TILE,

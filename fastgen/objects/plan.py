@@ -12,6 +12,8 @@ from fastgen.objects.steps import CHANNEL, KERNELS, MAX_MARGIN, Step, check_step
 DEPTH = 4
 NODES = 2**DEPTH - 1
 UNIT = 1024  # votes a unit of log odds
+STAGE = 12  # trees
+FLOOR = -7 * UNIT  # a cell that ends a stage with no more votes than this is background for good
 TILE = (256, 160)  # cells
 GUARD = 128  # values between planes: the most that a kernel's last block runs over
 KERNEL_CODES = (*KERNELS, "VOTE")

@@ -7,13 +7,12 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from fastgen.objects import native
-from fastgen.objects.plan import GUARD, UNIT, Plan
+from fastgen.objects.plan import FLOOR, GUARD, UNIT, Plan
 from fastgen.objects.views import View
 
 SPREAD = 0.3  # radii: how fast the target falls away from an object's centre
-OBJECT_WEIGHT = 4
+OBJECT_WEIGHT = 4  # beside 1 for background
 
-FLAG = 1
 Floats = NDArray[np.float32]
 
 
@@ -75,12 +74,13 @@ def sample_view(
     near = np.exp(-0.5 * (distance / SPREAD) ** 2) * (distance < 1)
     weight = 1 + (OBJECT_WEIGHT - 1) * near
     target = OBJECT_WEIGHT * near / weight
+    weight *= odds > FLOOR / UNIT  # no later tree will see the others
     every = Samples(out, target, weight, odds)
     chosen, boost = favour(importance(*every.moments()), len(out), rng)
 
     offsets = plan.planes[columns[:, 0]] * plane_size + columns[:, 2] * stride + columns[:, 1]
     workspace.take(cells[chosen, None] + offsets, out=out, mode="clip")
-    out[:, 0] = view.unaltered.ravel()[chosen] * FLAG
+    out[:, 0] = view.unaltered.ravel()[chosen]
     return target[chosen], weight[chosen] * boost, odds[chosen]
 
 

@@ -1,7 +1,7 @@
 """Image programs as plain data: a list of steps, each one kernel over earlier steps.
 
-Values are 16-bit fractions of 1. They lie on one of two grids: cells, about a third of the object
-radius across, or the fine grid, which has 2 x 2 values a cell.
+Values are 16-bit fractions of 1. They lie on one of two grids: cells, a third or a quarter of the
+object radius across, or the fine grid, which has 2 x 2 values a cell.
 """
 
 from dataclasses import dataclass, field

@@ -16,7 +16,7 @@ from fastgen.objects.plan import Plan, make_plan
 from fastgen.objects.points import check_radius
 from fastgen.objects.views import Scene, Viewer, cell_size, make_scene, radius_in_cells
 
-ROUNDS = 24
+ROUNDS = 16
 MAX_ROUNDS = 500
 MAX_CELLS = 100_000_000  # in all images to boost on; each takes 32 bytes
 
@@ -54,7 +54,7 @@ def train(
     with Parallel(jobs or -1, require="sharedmem") as parallel:
         losses = []
         for done in range(1, rounds + 1):
-            losses.append(booster.run_round(parallel))
+            losses.append(booster.run_round(parallel, (done - 1) / rounds))
             progress(done, f"loss {losses[-1]:.4f}, {len(booster.features)} features")
         features, steps, forest = booster.result()
         intake = booster.viewer.intake._replace(cell=cell)

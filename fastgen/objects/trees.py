@@ -9,17 +9,15 @@ from fastgen.objects.native import BINS, BLOCK, training_library
 from fastgen.objects.plan import DEPTH, NODES, UNIT
 from fastgen.objects.samples import Floats, favour, importance
 
-ROWS = 8000
-BLOCKS = 8
-RATE = 0.25
-DAMPING = 0.002  # added to each leaf's curvature, as a share of the whole
-MAX_STEP = 3
+ROWS = 8000  # that choose the questions
+DAMPING = 0.008  # added to each leaf's curvature, as a share of the whole
+MAX_STEP = 3  # log odds
 
 
 class Tree(NamedTuple):
     columns: NDArray[np.intp]  # for each node, as in a Forest
     bins: NDArray[np.intp]  # a row goes on to the higher child if its bin is above this
-    gains: NDArray[np.float64]  # as shares of the loss's curvature
+    gains: NDArray[np.float64]
     leaves: NDArray[np.int16]
     votes: NDArray[np.int16]  # for each row of the table
 
@@ -28,13 +26,15 @@ def grow_tree(
     table: NDArray[np.uint8],
     gradient: Floats,
     curvature: Floats,
+    rate: float,
+    blocks: int,
     rng: np.random.Generator,
-    blocks: int = BLOCKS,
 ) -> Tree:
     """Choose the questions on a sample of the rows and columns, and the leaves on all rows."""
     library = training_library()
     rows, boost = favour(importance(gradient, curvature), ROWS, rng)
     sampled = np.stack([gradient[rows], curvature[rows]]) * boost
+    # Fixed point, scaled so that no sum overflows its half of the 64 bits.
     scale = 2**30 / max(float(np.abs(sampled).sum()), 1e-9)
     fixed = np.rint(sampled * scale).astype(np.int64)
     moments = (fixed[0] << 32) + fixed[1]
@@ -66,5 +66,5 @@ def grow_tree(
     leaf = place - NODES
     sums = [np.bincount(leaf, moment, NODES + 1) for moment in (gradient, curvature)]
     steps = np.clip(sums[0] / (sums[1] + damping), -MAX_STEP, MAX_STEP)
-    leaves = np.rint(steps * RATE * UNIT).astype(np.int16)
+    leaves = np.rint(steps * rate * UNIT).astype(np.int16)
     return Tree(columns, bins, gains, leaves, leaves[leaf])

@@ -11,10 +11,10 @@ from fastgen.objects.native import image_struct, training_library
 from fastgen.objects.plan import Intake
 
 FAR = 65535  # in a map of distances: one object radius or more
-SMALL = 4
-VIEW = 128  # cells a side
+VIEW = 72  # cells a side
+ON_OBJECT = 0.5  # the share of views that hold an object for sure, however rare objects are
 UNALTERED = 0.3  # the share of views that show an image as it is
-SQUARE = 0.3  # the share of the others that turn by right angles, and so stay sharp
+SQUARE = 0.5  # the share of the others that turn by right angles, and so stay sharp
 ZOOM = 0.15  # the most that the logarithm of size changes
 GAIN = 0.25  # likewise of contrast
 LIFT = 0.06  # the most that black moves, as a share of the range
@@ -37,8 +37,8 @@ class View(NamedTuple):
 
 
 def cell_size(radius: float) -> int:
-    """Pixels a cell, such that an object's radius is about three cells."""
-    return 1 if radius < SMALL else 2 * max(1, round(radius / 6))
+    """Pixels a cell, such that an object's radius is three or four cells."""
+    return 1 if radius < 4 else 2 * int((radius + 6) / 8)
 
 
 def radius_in_cells(radius: float) -> float:
@@ -55,9 +55,8 @@ def make_scene(pixels: np.ndarray, xy: NDArray[np.float64], radius: float) -> Sc
     sums = np.zeros((height, width, pixels.shape[2]), np.uint32)
     for down, across in np.ndindex(box, box):
         sums += pixels[down : height * box : box, across : width * box : box]
-    fine = (sums * np.float32((257 if pixels.itemsize == 1 else 1) / box**2) + 0.5).astype(
-        np.uint16
-    )
+    gain = np.float32((257 if pixels.itemsize == 1 else 1) / box**2)
+    fine = np.rint(np.multiply(sums, gain, dtype=np.float32)).astype(np.uint16)
     if (fine == fine[..., :1]).all():  # grey, though saved as colour
         fine = fine[..., :1].copy()
     xy = (xy + 0.5) * 2 / cell - 0.5
@@ -77,7 +76,8 @@ def _distances(height: int, width: int, xy: NDArray[np.float64], radius: float) 
 
 def find_levels(scenes: Sequence[Scene]) -> tuple[int, int]:
     """Black and white: room for the samples that occur, so that dim 16-bit data is stretched."""
-    counts = sum(np.bincount(scene.pixels.ravel(), minlength=65536) for scene in scenes)
+    bands = (s.pixels[top : top + 256] for s in scenes for top in range(0, len(s.pixels), 256))
+    counts = sum(np.bincount(band.ravel(), minlength=65536) for band in bands)
     share = np.cumsum(counts) / np.sum(counts)
     low, high = np.searchsorted(share, [1e-5, 1 - 1e-5]).tolist()
     slack = max((high - low) // 2, 16)
@@ -85,11 +85,12 @@ def find_levels(scenes: Sequence[Scene]) -> tuple[int, int]:
 
 
 class Viewer:
+    """Draws square views, `size` cells a side, from scenes that are mirrored without end."""
+
     def __init__(self, scenes: Sequence[Scene]) -> None:
         self.scenes = scenes
-        self.intake = Intake(
-            max(scene.pixels.shape[2] for scene in scenes), 2, *find_levels(scenes)
-        )
+        channels = max(scene.pixels.shape[2] for scene in scenes)
+        self.intake = Intake(channels, 2, *find_levels(scenes))
         areas = np.array([scene.distance.size / 4 for scene in scenes])
         self.cells = float(areas.sum())
         self.size = int(np.clip(np.sqrt(areas.max()), 32, VIEW))
@@ -97,8 +98,7 @@ class Viewer:
         self._by_area, self._by_objects = areas / areas.sum(), objects / objects.sum()
 
     def draw(self, rng: np.random.Generator, margin: int) -> View:
-        """Half of the views hold an object for sure, however rare objects are."""
-        on_object = rng.random() < 0.5
+        on_object = rng.random() < ON_OBJECT
         odds = self._by_objects if on_object else self._by_area
         scene = self.scenes[rng.choice(len(odds), p=odds)]
         extent = np.array(scene.pixels.shape[1::-1])

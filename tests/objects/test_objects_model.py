@@ -4,18 +4,19 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
+import cross
 import numpy as np
 import pytest
 from objects_support import SAVED, run_steps, saved_model
 from skimage.measure import block_reduce
 
 from fastgen import objects
-from fastgen.native.compiler import find_compiler
 from fastgen.native.cpu import available_backends
 from fastgen.objects import native
 from fastgen.objects import operators as op
-from fastgen.objects.plan import DEPTH, NODES, TILE, UNIT, Intake
+from fastgen.objects.plan import DEPTH, FLOOR, NODES, STAGE, TILE, UNIT, Intake
 from fastgen.objects.steps import Listing
 
 (IMAGE,), (POINTS,) = objects.simulate("colonies", 1, radius=6, seed=9)
@@ -38,13 +39,17 @@ def test_votes_are_those_of_walking_the_trees():
     for step in model.features:
         values[step] = run_steps(model.steps, step, padded, model.intake)
     y, x = np.indices(native.new_map(IMAGE, 2).shape) + pad
-    votes = model.forest.bias
-    for nodes, leaves in zip(model.forest.nodes, model.forest.leaves.astype(int), strict=True):
+    votes, alive = model.forest.bias, True
+    for count, (nodes, leaves) in enumerate(zip(*model.forest[1:], strict=True), 1):
         place = np.zeros_like(y)
         for _ in range(DEPTH):
             step, dx, dy, threshold = np.moveaxis(nodes[place], 2, 0)
             place = 2 * place + 1 + (values[step, y + dy, x + dx] > threshold)
-        votes = votes + leaves[place - NODES]
+        votes = votes + leaves[place - NODES].astype(int)
+        if count % STAGE == 0 or count == len(model.forest.leaves):
+            alive = alive & (votes > FLOOR)
+    assert 0.01 < alive.mean() < 0.99
+    votes = np.where(alive, votes, FLOOR)
     np.testing.assert_array_equal(model.confidence(IMAGE) * UNIT, votes)
     for backend in available_backends():
         np.testing.assert_array_equal(native.run_plan(model.plan, IMAGE, backend), votes)
@@ -130,31 +135,25 @@ def test_detecting_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script, SAVED], text=True) == "set()\n"
 
 
-def test_the_c_stands_alone(tmp_path):
-    for name, text in objects.c_files(saved_model(), "colonies").items():
-        (tmp_path / name).write_text(text)
-    flags = [
-        "-std=c99",
-        "-O1",
-        "-Wall",
-        "-Wextra",
-        "-Werror",
-        "-I",
-        tmp_path,
-        "-o",
-        tmp_path / "find",
-    ]
-    sources = [SAVED.parents[1] / "objects" / "find.c", tmp_path / "colonies.c"]
-    subprocess.run([*find_compiler().command, *flags, *sources], check=True)
-    for height, width in [(216, 216), (1, 1), (33, 130)]:
-        image = IMAGE[:height, :width]
-        command = [tmp_path / "find", str(width), str(height)]
-        count, *rows = subprocess.check_output(command, input=image.tobytes()).splitlines()
+@pytest.mark.parametrize("run", [cross.run_sanitized, cross.run_aarch64, cross.run_wasm])
+def test_the_c_stands_alone(tmp_path, run):
+    cross.write_files(tmp_path, objects.c_files(saved_model(), "colonies"))
+    images = [IMAGE, IMAGE[:1, :1], IMAGE[:33, :130], IMAGE[:0], np.tile(IMAGE[:9], (1, 3, 1))]
+    stdin = b"".join(np.int32(image.shape[:2]).tobytes() + image.tobytes() for image in images)
+    arguments = ["-std=c99", *cross.STRICT, "-I.", "colonies.c", Path(__file__).with_name("find.c")]
+    lines = run(tmp_path, arguments, stdin).splitlines()
+    for image, line in zip(images, lines, strict=True):
+        count, *numbers = map(float, line.split())
         found = saved_model().detect(image)
-        assert (int(count), len(rows)) == (len(found), min(len(found), 10))
+        assert (count, len(numbers)) == (len(found), 3 * min(len(found), 10))
         expected = np.column_stack([found.xy, found.score])
-        for row in rows:
-            assert np.abs(expected - np.array(row.split(), float)).max(axis=1).min() < 1e-4
+        for row in np.reshape(numbers, (-1, 3)):
+            assert np.abs(expected - row).max(axis=1).min() < 1e-4
+
+
+def test_the_c_is_also_cpp(tmp_path):
+    cross.write_files(tmp_path, objects.c_files(saved_model(), "colonies"))
+    cross.run(cross.need("g++"), *cross.STRICT, "-fsyntax-only", "colonies.c", folder=tmp_path)
 
 
 def test_no_text_from_a_model_reaches_the_c(tmp_path):

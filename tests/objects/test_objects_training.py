@@ -24,7 +24,7 @@ def average_precision(model, images, points):
     return objects.score(found, points, model.radius).average_precision
 
 
-@pytest.mark.parametrize(("kind", "radius", "count"), [("cells", 3, 6), ("coins", 11, 1)])
+@pytest.mark.parametrize(("kind", "radius", "count"), [("cells", 3, 6), ("colonies", 11, 1)])
 def test_a_model_finds_objects_in_new_images(kind, radius, count):
     model = objects.train(*objects.simulate(kind, count, radius), radius, rounds=3, jobs=1)
     assert average_precision(model, *objects.simulate(kind, 2, radius, seed=1)) > 0.85
