@@ -11,7 +11,7 @@ from fastgen.cli.events_report import report_search
 from fastgen.events.search import search
 from fastgen.events.simulate import gather_scenes
 
-ITERATIONS = 6000
+ITERATIONS = 7000
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
@@ -31,9 +31,9 @@ with progress_bar("Annealing", ITERATIONS) as update:
         list(gather_scenes(training, 0.8)),
         list(gather_scenes(held_out, 1.5, seed=1)),
         name="steady_events",
-        rate=0.055,
+        rate=0.048,
         iterations=ITERATIONS,
-        budget=260,
+        budget=280,
         every_us=70_000,
         folder=options.out,
         progress=lambda runs: update(runs[0].iteration, f"cost {runs[0].best_cost:.3f}"),

@@ -24,11 +24,12 @@ def keep_earlier(path: Path, overwrite: bool) -> None:
         raise ValueError(f"{path} exists; choose another --out, or pass --overwrite")
 
 
-def _write_code(detector_file: Path) -> list[Path]:
+def _write_code(detector_file: Path, overwrite: bool) -> list[Path]:
     from fastgen.events.source import generated_files
 
     files = {detector_file.with_name(n): text for n, text in generated_files(detector_file).items()}
     for path, text in files.items():
+        keep_earlier(path, overwrite)
         write_text(path, text)
     return list(files)
 
@@ -103,7 +104,7 @@ def train(
         scenes = gather_scenes(sources, trainer.SECONDS, seed, update)
         design = trainer.train(scenes, out.stem, surface, samples, seed, jobs or -1)
     design.save(out)
-    click.echo(f"Wrote {', '.join(map(str, [out, *_write_code(out)]))}")
+    click.echo(f"Wrote {', '.join(map(str, [out, *_write_code(out, overwrite)]))}")
 
 
 @click.command()
@@ -173,5 +174,5 @@ def search(
     report_search(outcome, out)
     outcome.best.design.save(detector_file)
     remove_checkpoints(checkpoints)
-    written = [detector_file, *_write_code(detector_file), out / "report.html"]
+    written = [detector_file, *_write_code(detector_file, overwrite), out / "report.html"]
     click.echo(f"Wrote {', '.join(map(str, written))}")

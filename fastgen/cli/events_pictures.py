@@ -94,5 +94,5 @@ class Excerpt:
         points = points[np.argsort(points["id"], kind="stable")]
         for track in np.split(points, np.flatnonzero(np.diff(points["id"])) + 1):
             places, colour = self._places(track[::-3]), _COLOURS[track["id"][0] % len(_COLOURS)]
-            pen.line([(x, y) for x, y in places], fill=colour)
-            pen.circle(places[0], 2, fill=colour)
+            pen.line([(x, y) for x, y in places], fill=colour, width=2)
+            pen.circle(places[0], 3, fill=colour)

@@ -117,7 +117,10 @@ def _add_averages(report: Report, results: Results, names: list[str]) -> None:
     figure, axes = new_plot("time between the windows, ms", "reprojection error, px")
     for detector, found in results.items():
         axes.plot(INTERVALS_MS, np.array(_errors(found.values()), float), "o-", label=detector)
-    axes.legend()
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in "235" else "")
+    figure.legend(loc="outside right upper")
     report.figure(figure, "Lower is better.")
 
     report.heading("Lifetime of the 100 longest tracks, in seconds")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from fastgen.events.scene import Scene
 from fastgen.events.surfaces import Decaying
 from fastgen.images.corners import Corners
 from fastgen.images.evaluator import Evaluator
+from fastgen.images.steady import Candidate
 from fastgen.trees.detector import Detector
 
 LOOKS_US = (0, 25_000, 60_000, 100_000)  # when a burst looks at the surface
@@ -23,11 +25,11 @@ _WARM_UP_US = 150_000  # the surface needs some motion before it shows the scene
 _LIVELY_US = 6000
 _TOLERANCE = 2.0  # pixels of drift at which a corner earns 1/e
 _RIVALS = 8  # pixels within which only the strongest corner wins, as in the generated C
-_SAMPLING_ERROR = 0.04
+_SAMPLING_ERROR = 0.025
 _CONSIDERED = 3  # times the average number of corners, in any one look
 _PURITY = 2  # the weight of the share against the count: one sliding corner spoils a fit
 _EDGE = 8  # pixels
-_NEAR = np.ones((3, 3), bool)
+_NEAR = np.hypot(*np.mgrid[-2:3, -2:3]) <= 2.3
 
 
 @dataclass(frozen=True)
@@ -136,15 +138,19 @@ class Repeatability:
 class Cost:
     """Repeatability within a budget of operations. A sample of the data rejects most mutants."""
 
-    def __init__(self, measure: Repeatability, budget: int, start: Detector) -> None:
+    def __init__(self, measure: Repeatability, budget: int) -> None:
         self._measure, self._budget = measure, budget
-        self._sample = Repeatability([scene[::4] for scene in measure.scenes], measure.corners)
-        self._bias = self._sample.cost(start) - measure.cost(start)
+        sample = Repeatability([scene[::4] for scene in measure.scenes], measure.corners)
+        self._on_sample, self._on_all = (lru_cache(64)(part.cost) for part in (sample, measure))
 
-    def __call__(self, detector: Detector, ceiling: float = math.inf) -> float:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Cost, (self._measure, self._budget)
+
+    def __call__(self, candidate: Candidate, ceiling: float = math.inf) -> float:
+        detector, parent = candidate
         excess = max(0, operations(detector) / self._budget - 1)
-        if excess > ceiling:
-            return math.inf
-        if excess + self._sample.cost(detector) - self._bias > ceiling + _SAMPLING_ERROR:
-            return math.inf
-        return excess + self._measure.cost(detector)
+        if parent:
+            allowed = ceiling - excess - self._on_all(parent) + _SAMPLING_ERROR
+            if allowed < 0 or self._on_sample(detector) - self._on_sample(parent) > allowed:
+                return math.inf
+        return excess + self._on_all(detector)

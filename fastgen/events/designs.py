@@ -111,8 +111,8 @@ def shipped() -> list[str]:
 
 
 def on_events(name: str, image: Detector) -> Design:
-    """Run an image detector on the decaying surface, at its own threshold."""
-    return Design(name, "peaks", "decaying", image.threshold, image=image)
+    """Run an image detector on the decaying surface: at half its threshold, as contrast is low."""
+    return Design(name, "peaks", "decaying", (image.threshold + 1) // 2, image=image)
 
 
 def load_design(name_or_path: files.PathLike) -> Design:

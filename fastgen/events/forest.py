@@ -10,6 +10,7 @@ ForestTree = tuple[tuple[int, int] | float, ...]
 
 MAX_TREES = 256
 MAX_NODES = 1 << 18  # in one tree
+MAX_FOREST_NODES = 1 << 20
 _LEAF = 255
 
 
@@ -40,7 +41,10 @@ def _breadth_first(tree: Any) -> list[Any]:
 def decode_forest(trees: list[Any]) -> tuple[ForestTree, ...]:
     if not 1 <= len(trees) <= MAX_TREES:
         raise ValueError(f"a forest has 1 to {MAX_TREES} trees")
-    return tuple(map(_decode_tree, trees))
+    forest = tuple(map(_decode_tree, trees))
+    if sum(map(len, forest)) > MAX_FOREST_NODES:
+        raise ValueError(f"a forest may have {MAX_FOREST_NODES} nodes; train on fewer samples")
+    return forest
 
 
 def _decode_tree(items: Any) -> ForestTree:

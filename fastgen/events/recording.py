@@ -14,7 +14,7 @@ Events = NDArray[np.void]
 EVENT = np.dtype([("t", "i8"), ("x", "u2"), ("y", "u2"), ("p", "u1")], align=True)
 CHUNK = 1 << 16  # events; few enough to stay in the cache between steps
 MAX_SIDE = 4096
-MAX_TIME = 2**62  # so that the difference of two times cannot overflow
+MAX_TIME = 2**62
 
 _LIMITS = {"t": (-MAX_TIME, MAX_TIME), "x": (0, 65535), "y": (0, 65535), "p": (-1, 1)}
 _ALIASES = {
@@ -61,6 +61,8 @@ def from_columns(t: Any, x: Any, y: Any, p: Any, *, first_index: int = 0) -> Eve
 def _check_column(name: str, column: NDArray[Any], first_index: int) -> None:
     if column.dtype.kind not in "buif":
         raise TypeError(f"{name} must hold numbers, not {column.dtype}")
+    if name != "p" and np.can_cast(column.dtype, EVENT[name]):
+        return
     low, high = _LIMITS[name]
     integers = column.dtype.kind != "f"
     if integers and (not column.size or low <= int(column.min()) <= int(column.max()) <= high):

@@ -13,12 +13,12 @@ from fastgen.events.cost import Cost, Repeatability, bursts
 from fastgen.events.designs import Design, on_events
 from fastgen.events.evaluate import Result, detections, evaluate
 from fastgen.events.scene import Scene
+from fastgen.images.steady import Candidate
 from fastgen.search import blends
 from fastgen.search.anneal import Problem, Run, Schedule
 from fastgen.search.runs import run_all
 from fastgen.trees.detector import Detector
-from fastgen.trees.offsets import FAST_RING
-from fastgen.trees.paths import tree_of
+from fastgen.trees.paths import chain
 from fastgen.trees.tree import Answer
 
 BUDGET = 300  # operations; see codegen/effort.py
@@ -26,11 +26,13 @@ SECONDS = 1.2  # of each poster that is simulated
 _WIDEST_BORDER = 4  # cells; a wider one loses tracks at the sensor's edge
 _PIXELS_A_PEAK = 60  # so the share of events that are corners is about 60 times peaks a pixel
 
-_B, _D = Answer.BRIGHTER, Answer.DARKER
-_SADDLE = frozenset({((1, 1), _B), ((-1, -1), _B), ((1, -1), _D), ((-1, 1), _D)})
-_ARCS = [frozenset((offset, _B) for offset in FAST_RING[first : first + 9]) for first in range(3)]
-# FAST-9, and a saddle for the crossings that it misses.
-START = Detector((tree_of(_ARCS), tree_of([_SADDLE])), (128, 128), smooth_score=(1,), threshold=1)
+# Four pixels of a half ring, on a smoothed surface: as good as FAST-9 there, and far cheaper.
+START = Detector(
+    (chain((offset, Answer.BRIGHTER) for offset in [(-1, 2), (1, 2), (2, 1), (2, -1)]),),
+    weights=(256,),
+    smooth_image=(1,),
+    smooth_score=(1,),
+)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Finalist:
 
 @dataclass(frozen=True)
 class Outcome:
-    runs: list[Run[Detector]]
+    runs: list[Run[Candidate]]
     start: Finalist
     finalists: list[Finalist]
 
@@ -70,11 +72,12 @@ class Outcome:
         return max([self.start, *self.finalists], key=lambda finalist: finalist.merit)
 
 
-def mutate(detector: Detector, random: Random) -> Detector:
+def mutate(candidate: Candidate, random: Random) -> Candidate:
+    detector = candidate.detector
     widest = max(detector.border, _WIDEST_BORDER)
     while (mutant := blends.mutate(detector, random)).border > widest:
         pass
-    return mutant
+    return Candidate(mutant, detector)
 
 
 def split(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
@@ -114,7 +117,7 @@ def search(
     jobs: int | None = 1,
     overwrite: bool = False,
     folder: Path | None = None,
-    progress: Callable[[list[Run[Detector]]], None] | None = None,
+    progress: Callable[[list[Run[Candidate]]], None] | None = None,
 ) -> Outcome:
     """Anneal on `training`, and then track on `held_out` to choose between the runs' milestones.
 
@@ -125,13 +128,18 @@ def search(
         raise ValueError("each scene of a search needs 0.3 s or more of events and homographies")
     pixels = np.mean([scene.recording.width * scene.recording.height for scene in training])
     measure = Repeatability(data, math.ceil(rate * pixels / _PIXELS_A_PEAK))
-    cost = Cost(measure, budget, start)
-    schedule = Schedule(iterations, hottest=0.012, cooling=2.5)
-    problem = Problem(lambda _: start, mutate, cost, schedule, Detector.encode, Detector.decode)
+    problem = Problem(
+        start=lambda _: Candidate(start),
+        mutate=mutate,
+        cost=Cost(measure, budget),
+        schedule=Schedule(iterations, hottest=0.008, cooling=2),
+        encode=lambda candidate: candidate.detector.encode(),
+        decode=lambda saved: Candidate(Detector.decode(saved)),
+    )
     settings = {
         "iterations": iterations,
         "start": start.encode(),
-        "cost of the start": cost(start),  # stands for the data, the rate and the budget
+        "cost of the start": measure.cost(start),  # stands for the data and the rate
         "operations": budget,
     }
     runs = run_all(
@@ -153,6 +161,6 @@ def search(
             replace(design, image=image, origin=origin), measure.cost(detector), results
         )
 
-    best_runs = sorted(runs, key=lambda run: run.best_cost)[:4]
-    found = dict.fromkeys(d for run in best_runs for d in (run.milestones[-5:][0], run.best))
+    best_runs = sorted(runs, key=lambda run: run.best_cost)[:3]
+    found = dict.fromkeys(c.detector for run in best_runs for c in run.milestones[::-3])
     return Outcome(runs, finalist(start), [finalist(d) for d in found if d != start])

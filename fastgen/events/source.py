@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from fastgen.codegen.ages import age_circuit
@@ -16,14 +17,13 @@ from fastgen.events.published import ARCS, RINGS
 from fastgen.events.recording import MAX_SIDE
 from fastgen.files import PathLike
 
-MAX_OPERATIONS = 20_000
+MAX_OPERATIONS = 5000  # for each event; bounds the time that compiling takes
 
 
 def generated_files(name_or_path: PathLike, prefix: str | None = None) -> dict[str, str]:
     """Return the stand-alone C and header of a shipped or saved event detector, by file name."""
-    design = load_design(name_or_path)
-    plain_name = re.sub(r"^[^A-Za-z]+|\W", "", design.name, flags=re.ASCII)[:40]
-    return sources(design, plain_name or "detector" if prefix is None else prefix)
+    stem = re.sub(r"\W+", "_", Path(name_or_path).stem, flags=re.ASCII)
+    return sources(load_design(name_or_path), stem if prefix is None else prefix)
 
 
 def sources(design: Design, prefix: str, targets: Sequence[Target] = TARGETS) -> dict[str, str]:

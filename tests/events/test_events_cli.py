@@ -62,7 +62,7 @@ def test_search_writes_a_detector_and_repeats_itself(scene, tmp_path):
     command = "search", scene, scene, "--out", tmp_path, "--iterations", 10, "--jobs", 1
     fastgen(*command)
     first = (tmp_path / "detector.json").read_text()
-    assert (tmp_path / "searched.c").exists() and (tmp_path / "report.html").exists()
+    assert (tmp_path / "detector.c").exists() and (tmp_path / "report.html").exists()
     assert events.detector(tmp_path, 96, 64).design.surface == "decaying"
     assert "--overwrite" in fastgen(*command, status=1).output
     fastgen(*command, "--overwrite")

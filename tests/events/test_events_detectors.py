@@ -1,10 +1,12 @@
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 from random import Random
 
+import cross
 import events_reference as reference
 import numpy as np
 import pytest
@@ -76,8 +78,8 @@ def test_any_trees_equal_a_walk_at_every_margin(seed, symmetry):
 def test_the_clock_overflows_unnoticed():
     stream = np.tile(small_scene().recording.events[:20_000], 4)
     stream["t"] = np.arange(len(stream)) * 10**6
-    # Every other pixel is a second old, so this threshold changes only how fast the clock runs.
-    # Late in the first lap, it has overflowed once and no pixel is yet too old to keep its order.
+    # Events are a second apart, so this threshold changes only how fast the clock runs. It first
+    # overflows after 18,000 events, and from then on only the oldest pixels lose their order.
     hurried, calm = run("evfast", stream, threshold=100_000), run("evfast", stream)
     assert calm[19_000:].sum() > 1000
     assert np.mean(hurried[19_000:] == calm[19_000:]) > 0.95
@@ -242,17 +244,25 @@ def test_a_name_stays_text(tmp_path):
 def test_stand_alone_c_gives_the_same_flags(tmp_path):
     """All shipped detectors link into one strict C99 program, each in state of its exact size."""
     for name in shipped():
-        for file, text in generated_files(name).items():
-            (tmp_path / file).write_text(text)
-    stream = small_scene().recording.events[:30_000]
-    stream.tofile(tmp_path / "events.bin")
-    flags = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{tmp_path}"]
+        cross.write_files(tmp_path, generated_files(name))
     sources = [*tmp_path.glob("*.c"), Path(__file__).with_name("run_detectors.c")]
-    program = tmp_path / "run.exe"
-    subprocess.run([*find_compiler().command, *flags, *sources, "-o", program], check=True)
-    subprocess.run([program], cwd=tmp_path, check=True)
-    for name in shipped():
-        assert np.array_equal(np.fromfile(tmp_path / f"{name}.flags", bool), run(name)), name
+    options = ["-std=c99", "-pedantic", *cross.STRICT, "-I.", "-o", "run.exe"]
+    cross.run(*find_compiler().command, *options, *sources, folder=tmp_path)
+    stream = small_scene().recording.events[:30_000]
+    flags = cross.run(tmp_path / "run.exe", folder=tmp_path, stdin=stream.tobytes())
+    assert flags == b"".join(run(name).tobytes() for name in shipped())
+
+
+@pytest.mark.parametrize("name", ["evfast", "steady_events"])
+def test_c_needs_no_libc_on_a_microcontroller(name, tmp_path):
+    cross.write_files(tmp_path, generated_files(name))
+    target = ["-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0", "-O2", "-g0"]
+    cross.run(
+        *cross.ZIG, "cc", *target, *cross.STRICT, "-c", f"{name}.c", "-o", "m0.o", folder=tmp_path
+    )
+    code = (tmp_path / "m0.o").read_bytes()
+    assert f"{name}_process".encode() in code
+    assert not re.search(rb"mem(set|cpy|clr|move)", code)
 
 
 def test_detecting_imports_nothing_heavy():

@@ -175,7 +175,7 @@ def test_damage_gives_events_on_the_sensor_or_a_message(name, tmp_path):
 
 
 def test_32_bit_clocks_are_unwrapped(tmp_path):
-    hours = np.arange(300) * 60_000_000
+    hours = np.arange(300) * 3_000_000_000
     write_dat(tmp_path / "a.dat", t=hours)
     assert np.array_equal(events.read(tmp_path / "a.dat").events["t"], hours)
 

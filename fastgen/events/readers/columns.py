@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fastgen.events.recording import MAX_TIME, Events, from_columns
 
 MICROSECONDS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
+_LONGEST_STEP_BACK = 10_000_000  # microseconds; a longer one is the clock starting again
 _USUAL_ORDERS = ("txyp", "xypt", "xytp")
 
 Columns = Sequence[NDArray[Any]]
@@ -97,7 +98,9 @@ def unwrap(chunks: Iterable[Events]) -> Iterator[Events]:
         if len(chunk):
             t = chunk["t"]
             last = t[0] if last is None else last
-            steps = np.diff(t, prepend=last).astype(np.int32)
-            chunk["t"] = last + np.cumsum(steps, dtype=np.int64)
+            steps = (
+                (np.diff(t, prepend=last) + _LONGEST_STEP_BACK) & 0xFFFFFFFF
+            ) - _LONGEST_STEP_BACK
+            chunk["t"] = last + np.cumsum(steps)
             last = t[-1]
         yield chunk
