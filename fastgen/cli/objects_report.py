@@ -45,7 +45,8 @@ def report_training(model: Model, held_out: Sequence[Example], folder: Path) -> 
 
     report.heading("Boosting")
     figure, axes = new_plot("rounds done", "loss a cell")
-    axes.plot(range(1, len(record["losses"])), record["losses"][1:])
+    axes.plot(range(1, len(record["losses"])), record["losses"][1:], marker=".")
+    axes.set_ylim(bottom=0)
     report.figure(figure, "The loss on new views of the images that were boosted on.")
     report.table(["feature, most useful first"], ([text] for text in model.features.values()))
     report.write(folder, {**record, "scores": figures, "features": list(model.features.values())})

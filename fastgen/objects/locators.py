@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fastgen.objects.plan import FLOOR, UNIT
 
-METHODS = ("maxima", "density", "components")
+METHODS = ("maxima", "density", "components", "peeling")
 
 
 class Locator(NamedTuple):
@@ -15,6 +15,7 @@ class Locator(NamedTuple):
     level: int = FLOOR  # the votes that a maximum or a component must exceed
     spacing: int = 2  # a maximum beats every cell within this squared distance
     bandwidth: int = 0  # passes of [1 2 1] that make the density's kernel
+    depth: int = 0  # the votes that peeling takes away at each point, fading out over `spacing`
 
     def __str__(self) -> str:
         settings = [f"smoothing {self.smoothing}", f"level {self.level / UNIT:g}"]
@@ -22,6 +23,8 @@ class Locator(NamedTuple):
             settings.append(f"spacing {self.spacing**0.5:.1f}")
         if self.method == "density":
             settings.append(f"bandwidth {self.bandwidth}")
+        if self.method == "peeling":
+            settings.append(f"depth {self.depth / UNIT:g}")
         return f"{self.method} ({', '.join(settings)})"
 
     @property
@@ -34,13 +37,16 @@ class Locator(NamedTuple):
 
     def check(self) -> None:
         passes = 0 <= self.smoothing <= 32 and 0 <= self.bandwidth <= 32
-        cells = abs(self.level) < 32 * UNIT and 2 <= self.spacing <= 400
-        if not (self.method in METHODS and passes and cells):
+        votes = abs(self.level) < 32 * UNIT and 0 <= self.depth < 32 * UNIT
+        if not (self.method in METHODS and passes and votes and 2 <= self.spacing <= 400):
             raise ValueError("the locator's method or settings are out of range")
 
 
 def candidates(radius: float) -> Iterator[Locator]:
     """The settings to try, for objects of `radius` cells. Of two that tie, the earlier is safer."""
+    for smoothing, share, depth in product((1, 2), (3, 2), (9, 14, 6)):
+        spacing = round(share * max(radius, 2) ** 2)
+        yield Locator("peeling", smoothing, -5 * UNIT, spacing, depth=depth * UNIT)
     spacings = dict.fromkeys(max(2, round((share * radius) ** 2)) for share in (0.7, 1, 1.3, 0))
     for smoothing, spacing in product((1, 0, 2, 4), spacings):
         yield Locator("maxima", smoothing, FLOOR, spacing)

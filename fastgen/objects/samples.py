@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import entr, expit
 
 from fastgen.objects import native
 from fastgen.objects.plan import FLOOR, GUARD, UNIT, Plan
@@ -28,7 +28,9 @@ class Samples(NamedTuple):
         return self.weight * (self.target - chance), self.weight * chance * (1 - chance)
 
     def loss(self) -> float:
-        return float(self.weight @ (np.logaddexp(0, self.odds) - self.target * self.odds))
+        """The logistic loss, less what even a perfect fit to the targets would have."""
+        least = entr(self.target) + entr(np.maximum(1 - self.target, 0))
+        return float(self.weight @ (np.logaddexp(0, self.odds) - self.target * self.odds - least))
 
 
 def favour(

@@ -18,7 +18,7 @@ from fastgen.objects.views import Scene, Viewer, cell_size, make_scene, radius_i
 
 ROUNDS = 16
 MAX_ROUNDS = 500
-MAX_CELLS = 100_000_000  # in all images to boost on; each takes 32 bytes
+MAX_CELLS = 75_000_000  # in all images to boost on; each takes 32 bytes
 
 
 def train(
@@ -86,7 +86,7 @@ def try_locators(
     measure: str,
     window: float | None = None,
 ) -> dict[Locator, Score]:
-    """Score every candidate setting of the three methods."""
+    """Score every candidate setting of every method."""
     channels, cell = plan.intake[:2]
 
     def vote(example: Example) -> tuple[np.ndarray, tuple[int, ...]]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from fastgen.objects.locators import Locator
+from fastgen.objects.locators import METHODS, Locator
 from fastgen.objects.native import run_locator
 from fastgen.objects.plan import UNIT
 
@@ -60,6 +60,21 @@ def test_density():
     assert set(found.score * UNIT) == set(density[peaks(density, 0, 2)])
 
 
+def test_peeling_equals_taking_the_greatest_cell_each_time():
+    votes = random_map(4)
+    rest, expected = votes.copy(), []
+    while rest.max() > 1000:
+        expected.append(rest.max())
+        y, x = np.unravel_index(rest.argmax(), rest.shape)
+        v, u = np.indices(rest.shape)
+        squared = (u - x) ** 2 + (v - y) ** 2
+        rest -= 6001 * np.maximum(18 - squared, 0) ** 3 // 18**3
+        rest[squared <= 2] = -32768
+    found = locate(votes, "peeling", 0, 1000, 18, depth=6001)
+    np.testing.assert_array_equal(found.score * UNIT, expected)
+    assert len(found) > len(locate(votes, "maxima", 0, 1000))
+
+
 def test_components():
     votes = random_map(2)
     regions, count = ndimage.label(votes > 4000, np.ones((3, 3)))
@@ -71,7 +86,7 @@ def test_components():
     np.testing.assert_allclose(found.xy, centres[np.argsort(-heights)], atol=1e-4)
 
 
-@pytest.mark.parametrize("method", ["maxima", "density", "components"])
+@pytest.mark.parametrize("method", METHODS)
 def test_the_most_points_that_a_map_can_hold(method):
     votes = np.full((7, 9), -9000)
     votes[::2, ::2] = 1000

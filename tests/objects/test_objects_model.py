@@ -16,6 +16,7 @@ from fastgen import objects
 from fastgen.native.cpu import available_backends
 from fastgen.objects import native
 from fastgen.objects import operators as op
+from fastgen.objects.locators import Locator
 from fastgen.objects.plan import DEPTH, FLOOR, NODES, STAGE, TILE, UNIT, Intake
 from fastgen.objects.steps import Listing
 
@@ -62,6 +63,13 @@ def test_cells_are_means_of_pixels(cell):
     cells = run_steps(listing.steps, number, IMAGE, Intake(3, cell, 257 * 2, 257 * 255))
     expected = (block_reduce(IMAGE[..., 1], cell, np.mean) - 2) / 253
     np.testing.assert_allclose(cells / 32767, expected, atol=2e-4)
+
+
+@pytest.mark.parametrize("depth", [0, 6000])
+def test_the_cutoff_only_shortens_the_list(depth):
+    locator = Locator("peeling" if depth else "maxima", 1, -4000, 18, depth=depth)
+    model = replace(saved_model(), locator=locator)
+    assert same(model.detect(IMAGE, -1), model.detect(IMAGE, -np.inf).at_least(-1))
 
 
 def test_tiles_and_threads_leave_no_seams():
