@@ -16,6 +16,7 @@ from fastgen.trees.tree import Tree, accepts_flat, decode_tree, encode_tree, siz
 KIND, _VERSION = "event detector", 1
 MAX_TREES, MAX_TREE_SIZE = 8, 5000
 MAX_TRAIL_US = 10**9
+_PEAK_THRESHOLD = 65
 
 
 class Method(NamedTuple):
@@ -29,7 +30,7 @@ METHODS = {
     "arcstar": Method(("latest",), "none", (0, 0)),
     "evharris": Method(("arrival",), "Harris score", (0.0, 1e6)),
     "forest": Method(("speed_invariant", "latest"), "probability", (0.0, 1.0)),
-    "peaks": Method(("decaying",), "weighted grey levels", (1, 65_280)),
+    "peaks": Method(("decaying",), "percent of the winners' mean", (0, 150)),
 }
 
 
@@ -69,14 +70,9 @@ class Design:
     def unit(self) -> str:
         return METHODS[self.method].unit
 
-    @property
-    def thresholds(self) -> tuple[float, float]:
-        least, greatest = METHODS[self.method].thresholds
-        return least, 255 * self.image.gain if self.image else greatest
-
     def check_threshold(self, threshold: float) -> float:
         """Return the threshold in the type that its unit has."""
-        least, greatest = self.thresholds
+        least, greatest = METHODS[self.method].thresholds
         if not least <= threshold <= greatest or type(greatest)(threshold) != threshold:
             kind = "a whole number" if isinstance(greatest, int) else "a number"
             raise ValueError(
@@ -111,8 +107,8 @@ def shipped() -> list[str]:
 
 
 def on_events(name: str, image: Detector) -> Design:
-    """Run an image detector on the decaying surface: at half its threshold, as contrast is low."""
-    return Design(name, "peaks", "decaying", (image.threshold + 1) // 2, image=image)
+    """Run an image detector on the decaying surface."""
+    return Design(name, "peaks", "decaying", _PEAK_THRESHOLD, image=image)
 
 
 def load_design(name_or_path: files.PathLike) -> Design:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastgen.codegen.effort import operations
 from fastgen.events.cost import Cost, Repeatability, bursts
-from fastgen.events.designs import Design, on_events
+from fastgen.events.designs import METHODS, Design, on_events
 from fastgen.events.evaluate import Result, detections, evaluate
 from fastgen.events.scene import Scene
 from fastgen.images.steady import Candidate
@@ -95,9 +95,9 @@ def at_rate(design: Design, scenes: Sequence[Scene], rate: float) -> Design:
         corners, events = np.sum([(len(part.corners), len(part.events)) for part in found], axis=0)
         return float(corners / events)
 
-    low, high = map(int, design.thresholds)
-    while high - low > low // 32:
-        middle = max(low + 1, math.isqrt(low * high))
+    low, high = map(int, METHODS[design.method].thresholds)
+    while low < high:
+        middle = (low + high + 1) // 2
         enough = np.mean([share(scene, middle) for scene in scenes]) >= rate
         low, high = (middle, high) if enough else (low, middle - 1)
     return replace(design, threshold=low)
@@ -153,13 +153,11 @@ def search(
     )
 
     def finalist(detector: Detector) -> Finalist:
-        design = at_rate(on_events(name, detector), held_out, rate)
+        image = replace(detector, threshold=detector.gain, origin="fastgen events search")
+        design = at_rate(on_events(name, image), held_out, rate)
         results = [evaluate(scene, design, intervals_ms=(100,)) for scene in held_out]
         origin = {"rate": rate, "iterations": iterations, "operations": operations(detector)}
-        image = replace(detector, threshold=int(design.threshold), origin="fastgen events search")
-        return Finalist(
-            replace(design, image=image, origin=origin), measure.cost(detector), results
-        )
+        return Finalist(replace(design, origin=origin), measure.cost(detector), results)
 
     best_runs = sorted(runs, key=lambda run: run.best_cost)[:3]
     found = dict.fromkeys(c.detector for run in best_runs for c in run.milestones[::-3])

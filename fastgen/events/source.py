@@ -12,7 +12,7 @@ from fastgen.codegen.render import check_prefix, render
 from fastgen.codegen.simplify import simplest_paths
 from fastgen.codegen.targets import TARGETS, Target
 from fastgen.events import forest
-from fastgen.events.designs import Design, load_design
+from fastgen.events.designs import METHODS, Design, load_design
 from fastgen.events.published import ARCS, RINGS
 from fastgen.events.recording import MAX_SIDE
 from fastgen.files import PathLike
@@ -33,9 +33,9 @@ def sources(design: Design, prefix: str, targets: Sequence[Target] = TARGETS) ->
         # Loops over lanes are plain C, so only targets that the CPU is asked about need a copy.
         "targets": [target for target in targets if target.features or target == targets[-1]],
         "max_side": MAX_SIDE,
-        "thresholds": design.thresholds,
+        "thresholds": METHODS[design.method].thresholds,
         "threshold_type": "int32_t" if isinstance(design.threshold, int) else "double",
-        **_METHODS[design.method](design),
+        **_CONTEXTS[design.method](design),
     }
     if design.image:
         image = f"{prefix[:34]}_image"
@@ -84,7 +84,7 @@ def _forest(design: Design) -> dict[str, Any]:
     return {**forest.tables(design.forest), **_geometry((4, 3), 9)}
 
 
-_METHODS: dict[str, Callable[[Design], dict[str, Any]]] = {
+_CONTEXTS: dict[str, Callable[[Design], dict[str, Any]]] = {
     "trees": _trees,
     "arcstar": _arcstar,
     "evharris": _evharris,
