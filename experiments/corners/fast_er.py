@@ -16,7 +16,7 @@ from fastgen.images.paper import FRAMES, ITERATIONS, THRESHOLD
 from fastgen.images.timing import best_times
 from fastgen.trees.tree import size
 
-RUNS = [("graf", 0), ("graf", 1), ("graf", 2), ("v_vitro", 0), ("bikes", 0), ("leuven", 0)]
+RUNS = [("graf", 0), ("graf", 1), ("graf", 2)]
 
 cv2.setNumThreads(1)
 opencv = cv2.FastFeatureDetector.create(THRESHOLD)

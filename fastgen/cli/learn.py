@@ -10,7 +10,7 @@ from fastgen.cli import common
 @click.option("--arc", type=click.IntRange(9, 12), help="Learn the N-of-16 segment test.")
 @click.option("--detector", help="Or learn this detector's nested-if form again.")
 @click.option("--out", required=True, type=common.OUTPUT_FILE, help="Detector file to write.")
-@click.option("--budget", type=common.COUNT, show_default="200", help="Most nested-if questions.")
+@click.option("--budget", type=common.COUNT, show_default="170", help="Most nested-if questions.")
 def learn(
     images: tuple[Path, ...], arc: int | None, detector: str | None, out: Path, budget: int | None
 ) -> None:

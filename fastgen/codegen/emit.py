@@ -1,7 +1,7 @@
 """The driver: from a detector to one .c and one .h."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fastgen.codegen.circuit import Circuit
@@ -14,12 +14,17 @@ from fastgen.trees.tree import Tree
 
 STYLES = ("vector", "nested-if")
 
+# Past this many tests, copies share too little to be worth the compiler's time.
+_MOST_UNROLLED = 3000
+_WITHOUT_TURNS = {"full": "inversion", "geometric": "none"}
+
 
 @dataclass(frozen=True)
 class Scorer:
     """One tree, ready for the templates. It has at most one of the two ways to exit early."""
 
     margin: Circuit
+    turns: int  # how many turns and reflections of the circuit to loop over
     bound: Circuit | None = None
     screen: Tree | None = None
 
@@ -62,16 +67,17 @@ def plan(detector: Detector) -> dict[str, Any]:
 
 
 def _scorer(detector: Detector, index: int, style: str) -> Scorer:
-    paths = simplest_paths(
-        detector.trees[index], detector.symmetry, MAX_TESTS // len(detector.trees)
-    )
-    margin = margin_circuit(paths)
+    tree, symmetry = detector.trees[index], detector.symmetry
+    paths = simplest_paths(tree, symmetry, MAX_TESTS // len(detector.trees))
+    looped = symmetry in _WITHOUT_TURNS and sum(map(len, paths)) > _MOST_UNROLLED
+    margin = margin_circuit(simplest_paths(tree, _WITHOUT_TURNS[symmetry]) if looped else paths)
+    scorer = Scorer(margin, turns=8 if looped else 1)
     if style == "nested-if":
         screen = detector.screens[index] if detector.screens else learn_screen(paths)
         if not is_safe(screen, paths):
             raise ValueError('a screen does not fit its tree; empty "screens" after editing a tree')
-        return Scorer(margin, screen=screen)
+        return replace(scorer, screen=screen)
     bound = bound_circuit(paths)
     # A blend needs even the smallest scores, which leaves nothing to skip.
     pays = not detector.blended and 3 * bound.operations < margin.operations
-    return Scorer(margin, bound=bound if pays else None)
+    return replace(scorer, bound=bound) if pays else scorer

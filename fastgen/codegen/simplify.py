@@ -14,7 +14,7 @@ from fastgen.codegen.widen import widened_paths
 from fastgen.trees.paths import Path
 from fastgen.trees.tree import Tree
 
-MAX_TESTS = 100_000  # over all paths and their copies; bounds the time that compiling takes
+MAX_TESTS = 200_000  # over all paths and their copies; bounds the time that compiling takes
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,7 @@
 """A whole search: data in, the best detector out."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
@@ -82,7 +83,7 @@ def search_corners(
     if megapixels is not None and not 0 < megapixels <= MAX_MEGAPIXELS:
         raise ValueError(f"megapixels must be above 0 and at most {MAX_MEGAPIXELS}")
     count = whole_number(
-        "runs", (2 if recipe == "steady" else 1) if runs is None else runs, 1, MAX_RUNS
+        "runs", (steady.RUNS if recipe == "steady" else 1) if runs is None else runs, 1, MAX_RUNS
     )
     paths = [data] if isinstance(data, str | Path) else list(data)  # type: ignore[arg-type]
     sources = find_data(paths or sample_paths())
@@ -138,7 +139,9 @@ def _choose(
             f"{settings['iterations']} iterations"
         )
         frames = [frame for scene in recipe.trained_on for frame in scene.frames]
-        detector = distil(replace(detector, origin=origin), frames)
+        detector = replace(detector, origin=origin)
+        with suppress(ValueError):  # a tree too large to compile is still saved
+            detector = distil(detector, frames)
     return SearchResult(
         detector, cost, start, start_cost, recipe.chosen_on, runs, run_costs, settings
     )

@@ -15,7 +15,8 @@ from fastgen.trees.detector import Detector
 from fastgen.trees.paths import tree_of
 from fastgen.trees.symmetry import representatives
 
-ITERATIONS = 5000
+ITERATIONS = 3000
+RUNS = 4
 MEGAPIXELS = 10
 BUDGET = 400  # operations; see codegen/effort.py
 
@@ -88,7 +89,7 @@ def steady_problem(
         start=lambda _: first,
         mutate=_mutate,
         cost=_Judge(bench, cost),
-        schedule=Schedule(iterations, hottest=0.0004, cooling=2),
+        schedule=Schedule(iterations, hottest=0.0007, cooling=2),
         encode=lambda candidate: candidate.detector.encode(),
         decode=lambda saved: Candidate(Detector.decode(saved)),
     )

@@ -14,11 +14,11 @@ def synthetic_scene(
 ) -> Scene:
     """Look at one spot of an 8-bit photograph from `count` cameras, with frames of `size`."""
     extent = np.array(photo.shape[::-1])
-    # Large photographs are seldom sharp at full size, so some scenes stand further back.
-    zoom = random.uniform(max(0.3, min(1, 1.5 * max(size / extent))), 1)
+    # Photographs are seldom sharp at full size, so stand back, and further from large ones.
+    zoom = random.uniform(np.clip(1.5 * max(size / extent), 0.4, 0.6), 0.8)
     slack = np.maximum(extent - np.array(size) / zoom, 0)
     spot = extent / 2 + slack * random.uniform(-0.5, 0.5, 2)
-    motion = random.choice([0.05, 0.5, 1])
+    motion = random.choice([0.05, 0.6, 1, 1])
     maps = [
         translation(*np.divide(size, 2)) @ _camera(zoom, motion, random) @ translation(*-spot)
         for _ in range(count)
@@ -30,8 +30,8 @@ def synthetic_scene(
 def _camera(zoom: float, motion: float, random: np.random.Generator) -> np.ndarray:
     """Draw a turn, a change of scale, a tilt about any axis and some perspective."""
     axis = _turn(random.uniform(0, np.pi))
-    tilt = axis @ np.diag([np.cos(motion * random.uniform(0, 0.9)), 1, 1]) @ axis.T
-    scale = zoom * np.exp(motion * random.uniform(-0.3, 0.3))
+    tilt = axis @ np.diag([np.cos(motion * random.uniform(0, 1)), 1, 1]) @ axis.T
+    scale = zoom * np.exp(motion * random.uniform(-0.4, 0.4))
     lens = np.diag([scale, scale, 1])
     lens[2, :2] = motion * zoom * random.uniform(-5e-4, 5e-4, 2)
     return (
@@ -58,7 +58,7 @@ def _project(photo: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> np
 
 def _develop(light: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Add what differs between real exposures: focus, lighting, noise and compression."""
-    if random.random() < 0.3:
+    if random.random() < 0.2:
         light = ndimage.gaussian_filter(
             light, random.uniform(0.3, 2.2) * random.uniform(0.7, 1.3, 2)
         )
@@ -66,9 +66,9 @@ def _develop(light: np.ndarray, random: np.random.Generator) -> np.ndarray:
         ramps = np.ix_(*(np.linspace(-1, 1, n) * random.normal(0, 0.2) for n in light.shape))
         gain = np.exp(random.uniform(-1, 0.2) + ramps[0] + ramps[1])
         light = 255 * gain * (light / 255) ** np.exp(random.normal(0, 0.25))
-    noisy = light + random.normal(0, random.uniform(0.5, 3), light.shape)
+    noisy = light + random.normal(0, random.uniform(0.5, 2), light.shape)
     frame: np.ndarray = np.rint(noisy).clip(0, 255).astype(np.uint8)
-    if random.random() < 0.3:
+    if random.random() < 0.2:
         stream = io.BytesIO()
         Image.fromarray(frame).save(stream, "jpeg", quality=int(np.exp(random.uniform(1.6, 4.4))))
         frame = np.asarray(Image.open(stream))

@@ -7,6 +7,7 @@ from random import Random
 from fastgen.search import mutations, shapes
 from fastgen.trees.detector import MAX_GAIN, MAX_TREES, Detector
 from fastgen.trees.offsets import annulus
+from fastgen.trees.paths import corner_paths
 from fastgen.trees.tree import Tree
 
 OFFSETS = annulus(1, 7.3)
@@ -109,7 +110,7 @@ def _terms(detector: Detector) -> list[Term]:
 
 def _with_terms(detector: Detector, terms: Iterable[Term]) -> Detector:
     """Scale the weights to fill a score's range, so that smoothing rounds little away."""
-    terms = sorted((term for term in terms if term[0]), key=lambda term: term[1] < 0)
+    terms = sorted((term for term in terms if corner_paths(term[0])), key=lambda term: term[1] < 0)
     gain = sum(weight for _, weight in terms if weight > 0)
     if not gain or len(terms) > MAX_TREES:
         return detector

@@ -6,7 +6,7 @@ from fastgen.trees.id3 import Patches, learn_tree
 from fastgen.trees.paths import Path
 from fastgen.trees.tree import Answer, Node, Tree
 
-BUDGET = 200  # nodes; keeps FAST-9, for both pixel depths, within 16 KB of Thumb code
+BUDGET = 170  # nodes; keeps FAST-9, for both pixel depths, within 16 KB of Thumb code
 
 
 def learn_screen(

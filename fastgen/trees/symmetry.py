@@ -28,7 +28,12 @@ class Symmetry(NamedTuple):
 SYMMETRIES = tuple(Symmetry(*parts) for parts in product((False, True), (False, True), range(4)))
 
 # By name in a detector's file.
-GROUPS = {"none": SYMMETRIES[:1], "geometric": SYMMETRIES[:8], "full": SYMMETRIES}
+GROUPS = {
+    "none": SYMMETRIES[:1],
+    "inversion": SYMMETRIES[::8],
+    "geometric": SYMMETRIES[:8],
+    "full": SYMMETRIES,
+}
 
 
 def copies(path: Path, symmetry: str) -> set[Path]:

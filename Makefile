@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint
+
+# A short search, and its corners on a sample photograph.
+demo: .venv/base
+	$(BIN)/fastgen search --out runs/demo --iterations 300 --megapixels 3 --overwrite
+	$(BIN)/python -c "import skimage; skimage.io.imsave('runs/demo/photo.png', skimage.data.camera())"
+	$(BIN)/fastgen detect runs/demo/photo.png --detector runs/demo --max-corners 400 \
+		--out runs/demo/corners.csv --plot runs/demo/corners.png
+	@echo "Open runs/demo/corners.png and runs/demo/report.html"
+
+test: .venv/dev
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
+
+lint: .venv/dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/fastgen generate --check
+
+.venv/base: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-compile --editable .
+	touch $@
+
+.venv/dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
+	touch $@ .venv/base
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv

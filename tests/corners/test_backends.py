@@ -1,0 +1,130 @@
+"""Generated code, called from Python, against independent oracles."""
+
+from itertools import product
+
+import corner_reference as reference
+import cv2
+import numpy as np
+import pytest
+from corner_reference import rows
+from corner_samples import texture, wild_detector, wild_tree
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fastgen
+from fastgen.codegen.simplify import bound_circuit, margin_circuit, simplest_paths
+
+WAYS = [(backend, "vector") for backend in fastgen.available_backends()] + [(None, "nested-if")]
+
+
+@pytest.mark.parametrize(("backend", "style"), WAYS)
+def test_fast9_equals_opencv_at_every_threshold(backend, style):
+    detector, image = fastgen.load("fast9", backend=backend, style=style), texture(70, 150)
+    for threshold in range(1, 256):
+        points = cv2.FastFeatureDetector.create(threshold).detect(image)
+        expected = [[*point.pt, point.response] for point in points]
+        assert rows(detector.detect(image, threshold, suppress="strict")).tolist() == expected
+
+
+@pytest.mark.parametrize(("backend", "style"), WAYS)
+@pytest.mark.parametrize("seed", range(6))
+def test_random_detectors_equal_the_reference(backend, style, seed):
+    definition = wild_detector(seed)
+    detector = fastgen.CornerDetector(definition, backend, style)
+    for shape in [(23, 17), (31, 140)]:
+        image = texture(*shape, seed, np.uint8 if seed < 3 else np.uint16)
+        scores = reference.score_map(definition, image)
+        assert np.array_equal(detector.score_map(image), scores)
+        middle = int(np.median(scores[scores > 0]))
+        for threshold, suppress in product((1, middle), ("plateau", "strict", "none")):
+            found = detector.detect(image, threshold, suppress=suppress)
+            assert np.array_equal(rows(found), reference.corners(scores, threshold, suppress))
+
+
+@pytest.mark.parametrize("style", ["vector", "nested-if"])
+def test_a_large_tree_equals_the_reference(style):
+    detector, image = fastgen.load("fast_er", style=style), texture(16, 50)
+    scores = reference.score_map(detector.definition, image)
+    assert np.array_equal(detector.score_map(image), scores)
+    assert np.array_equal(rows(detector.detect(image)), reference.corners(scores, 35))
+
+
+def run_circuit(circuit, image):
+    operations = {
+        "pixel": lambda x, y: np.roll(image, (-y, -x), (0, 1))[4:-4, 4:-4],
+        "zero": lambda: 0,
+        "min": lambda a, b: np.minimum(values[a], values[b]),
+        "max": lambda a, b: np.maximum(values[a], values[b]),
+        "subs": lambda a, b: np.maximum(values[a] - values[b], 0),
+        "gate": lambda a, b: values[a] * (values[a] > values[b]),
+    }
+    values = []
+    for op, operands in circuit.steps:
+        values.append(operations[op](*operands))
+    return values[-1]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_passes_keep_every_score(seed):
+    tree, image = wild_tree(seed, 2 + seed % 4), texture(30, 30, seed).astype(int)
+    symmetry = ("full", "geometric", "none")[seed % 3]
+    paths = simplest_paths(tree, symmetry)
+    margin = run_circuit(margin_circuit(paths), image)
+    assert (np.maximum(margin - 1, 0) == reference.tree_scores(tree, image, 4, symmetry)).all()
+    assert np.all(run_circuit(bound_circuit(paths), image) >= margin)
+
+
+DETECTORS = [fastgen.load("fast9"), fastgen.CornerDetector(wild_detector(2))]
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    detector=st.sampled_from(DETECTORS),
+    seed=st.integers(0, 9),
+    threshold=st.integers(1, 60),
+    suppress=st.sampled_from(["plateau", "strict", "none"]),
+    max_corners=st.none() | st.integers(1, 400),
+    grid=st.none() | st.tuples(st.integers(1, 12), st.integers(1, 100)),
+    masked=st.booleans(),
+)
+def test_selection_equals_the_reference(detector, seed, threshold, masked, **options):
+    image = texture(90, 110, seed)
+    options["mask"] = texture(90, 110, 99) > 100 if masked else None
+    expected = reference.corners(detector.score_map(image), threshold, **options)
+    assert np.array_equal(rows(detector.detect(image, threshold, **options)), expected)
+
+
+@pytest.mark.parametrize("detector", DETECTORS)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"max_corners": 500},
+        {"max_corners": 500, "grid": (5, 4)},
+        {"grid": (30, 9)},
+        {"subpixel": True},
+    ],
+)
+def test_threads_change_nothing(detector, options):
+    image = np.tile(texture(100, 1500), (2, 3))  # wider than a batch of vectors, with many ties
+    alone = detector.detect(image, mask=image > 30, **options)
+    assert len(alone) > 100
+    assert np.array_equal(
+        rows(detector.detect(image, mask=image > 30, threads=3, **options)), rows(alone)
+    )
+
+
+@pytest.mark.parametrize("backend", fastgen.available_backends())
+def test_a_very_wide_image(backend):
+    detector, image = fastgen.load("fast9", backend=backend), texture(12, 70_000)
+    expected = [[*p.pt, p.response] for p in cv2.FastFeatureDetector.create(20).detect(image)]
+    assert rows(detector.detect(image, suppress="strict")).tolist() == expected
+
+
+def test_fast9_equals_opencv_on_real_frames(data):
+    for path, threshold in product(sorted(data.glob("images/train/*/*1.png")), (1, 20, 90)):
+        image = fastgen.read_image(path)
+        points = cv2.FastFeatureDetector.create(threshold).detect(image)
+        found = DETECTORS[0].detect(image, threshold, suppress="strict")
+        assert np.array_equal(found.xy, np.reshape(cv2.KeyPoint.convert(points), (-1, 2)))
+        assert found.score.tolist() == [point.response for point in points]

@@ -1,0 +1,133 @@
+"""The corner commands, as typed."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from corner_samples import texture
+from PIL import Image
+
+import fastgen
+from fastgen import files
+from fastgen.cli.main import main
+from fastgen.images import shipped
+
+IMAGE = texture(100, 130)
+ODD = "=é, 'a' 100% $x$ <script>"
+
+
+def fastgen_(*arguments, code=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.output
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(IMAGE).save(f"{ODD}.png")
+    return tmp_path
+
+
+def test_detect_writes_what_python_finds(folder):
+    fastgen_(
+        "detect",
+        f"{ODD}.png",
+        "--out",
+        "c.csv",
+        "--plot",
+        "c.png",
+        "--max-corners",
+        30,
+        "--grid",
+        3,
+        2,
+    )
+    header, *rows = csv.reader((folder / "c.csv").read_text("utf-8").splitlines())
+    expected = fastgen.load("fast9").detect(IMAGE, max_corners=30, grid=(3, 2))
+    assert header == ["image", "x", "y", "score"]
+    assert {row[0] for row in rows} == {f"'{ODD}.png"}
+    assert np.array_equal(np.array(rows)[:, 1:].astype(int), np.c_[expected.xy, expected.score])
+    assert (np.asarray(Image.open("c.png")) == (0, 255, 102)).all(axis=2).sum() > 300
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["detect", ".", "--threshold", 300], "from 1 to 255"),
+        (["detect", ".", "--detector", "nope"], "fast9"),
+        (["detect", ".", "--plot", f"{ODD}.png"], "is an input"),
+        (["detect", __file__], "not an image"),
+        (["generate", "fast9", "--out", "c", "--prefix", "int"], "prefix"),
+        (["generate", f"{ODD}.png", "--out", "c"], "not valid JSON"),
+        (["search", "--out", "o", "--recipe", "paper", "--budget", 100], "no budget"),
+    ],
+)
+def test_a_mistake_gets_a_message(arguments, message):
+    assert message in fastgen_(*arguments, code=1)
+
+
+def test_learn_then_generate(folder):
+    fastgen_("learn", "--arc", 11, "--out", "my 11.json", f"{ODD}.png", "--budget", 20)
+    fastgen_("generate", "my 11.json", "--out", "c", "--style", "nested-if")
+    assert "my_11_detect(" in (folder / "c/my_11.h").read_text()
+    learned = fastgen.load("my 11.json", style="nested-if")
+    assert np.array_equal(learned.score_map(IMAGE), fastgen.load("fast11").score_map(IMAGE))
+
+
+def test_check_finds_stale_and_orphaned_files(folder, monkeypatch):
+    shutil.copy(shipped.FOLDER / "fast12.json", folder)
+    monkeypatch.setattr(shipped, "FOLDER", folder)
+    fastgen_("generate")
+    fastgen_("generate", "--check")
+    (folder / "fast12.h").write_text("edited")
+    (folder / "gone.c").write_text("")
+    faults = fastgen_("generate", "--check", code=1)
+    assert f"stale: {folder / 'fast12.h'}" in faults
+    assert f"orphaned: {folder / 'gone.c'}" in faults
+    assert "fast12.c" not in faults
+
+
+def test_evaluate_keeps_names_as_text(folder):
+    shutil.copy(shipped.FOLDER / "fast9.json", f"{ODD}.json")
+    fastgen_("evaluate", ".", "--detector", f"{ODD}.json", "--out", "report")
+    page = (folder / "report/report.html").read_text("utf-8")
+    assert "&lt;script&gt;" in page
+    assert "<script>" not in page
+    assert page.count('src="') == page.count('src="data:') > 3
+    figures = json.loads((folder / "report/report.json").read_text())["detectors"]
+    assert len(figures) == 7
+    assert figures[f"{ODD}.json"]["rep1.5"] > figures["random"]["rep1.5"]
+
+
+def test_search_writes_a_detector_its_c_and_a_report(folder):
+    said = fastgen_(
+        "search", ".", "--out", "o", "--recipe", "paper", "--iterations", 60, "--megapixels", 0.3
+    )
+    assert "beat its start" in said
+    names = {
+        "detector.json",
+        "detector.c",
+        "detector.h",
+        "search.png",
+        "report.html",
+        "report.json",
+    }
+    assert {path.name for path in (folder / "o").iterdir()} == names
+    fastgen_("generate", "o", "--out", "o", "--check")
+
+
+def test_bench_times_the_peers_too():
+    table = fastgen_("bench", ".", "--threshold", 20, "--backend", "plain")
+    assert all(f"| {name} " in table for name in ("OpenCV", "kornia-rs", "fast9, plain"))
+
+
+def test_a_failed_write_leaves_the_old_file(folder):
+    files.write_text("kept.csv", "old")
+    with pytest.raises(OSError, match="full"), files.writing("kept.csv") as stream:
+        stream.write("new")
+        raise OSError("the disk is full")
+    assert [path.read_text() for path in folder.glob("*.csv")] == ["old"]

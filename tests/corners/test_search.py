@@ -1,0 +1,229 @@
+"""Mutations, evaluators, annealing and many runs."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from math import inf
+from random import Random
+
+import corner_reference as reference
+import numpy as np
+import pytest
+from corner_samples import texture, wild_detector, wild_tree
+from PIL import Image
+
+import fastgen
+from fastgen.codegen.effort import operations
+from fastgen.images import paper
+from fastgen.images.evaluator import Evaluator
+from fastgen.images.photographs import sample_paths
+from fastgen.images.sequences import find_data
+from fastgen.images.views import synthetic_scene
+from fastgen.search import blends
+from fastgen.search.anneal import Problem, Schedule, advance, begin
+from fastgen.search.checkpoints import Checkpoints
+from fastgen.search.mutations import mutate_as_published, random_tree
+from fastgen.search.runs import run_all
+from fastgen.trees.detector import Detector
+from fastgen.trees.tree import Node, preorder, size
+
+SCENE = synthetic_scene("texture", texture(90, 90), 3, (44, 36), np.random.default_rng(1))
+SCENE = replace(SCENE, synthetic=False)
+QUICK = {"iterations": 40, "megapixels": 0.5, "runs": 2}
+
+
+def reference_cost(detector):
+    found = [reference.corners(reference.score_map(detector, f), 35)[:, :2] for f in SCENE.frames]
+    visible, repeated = np.sum(
+        [
+            reference.repeats(found[i], found[j], SCENE.warp(i, j), (36, 44), 5, False)
+            for i, j in SCENE.pairs
+        ],
+        axis=0,
+    )
+    share = repeated / visible if repeated else 1e-6
+    crowding = np.mean([(len(corners) / 3500) ** 2 for corners in found])
+    return (1 + 1 / share**2) * (1 + crowding) * (1 + (size(detector.trees[0]) / 10000) ** 2)
+
+
+@pytest.mark.parametrize("backend", fastgen.available_backends())
+def test_the_papers_cost_equals_the_reference_on_random_trees(backend, monkeypatch):
+    monkeypatch.setenv("FASTGEN_BACKEND", backend)
+    for seed in range(8):
+        detector = Detector((wild_tree(seed),))
+        assert paper.PaperCost([SCENE], detector)(detector) == pytest.approx(
+            reference_cost(detector), 1e-12
+        )
+
+
+def test_the_papers_cost_equals_the_reference_along_a_long_run():
+    problem, checked = paper.paper_problem([SCENE], iterations=3000), []
+
+    def cost(detector, ceiling):
+        found = problem.cost(detector, ceiling)
+        checked.append(found)
+        if len(checked) % 150 == 0:
+            expected = reference_cost(detector)
+            assert found == pytest.approx(expected, 1e-12) or (found == inf and expected > ceiling)
+        return found
+
+    run = advance(replace(problem, cost=cost), begin(problem, 0))
+    assert run.best_cost == pytest.approx(reference_cost(run.best), 1e-12)
+    assert run.best_cost == min(checked) < run.history[0][1]
+
+
+def test_fast9_has_its_published_cost(data):
+    [graf] = find_data([data / "images/train/graf"])
+    cost = paper.PaperCost([graf.first(3)], weights=paper.Weights(size_scale=inf))
+    assert cost(fastgen.load("fast9").definition) == pytest.approx(3.90, abs=0.01)
+
+
+def test_published_mutations_keep_the_leaf_constraint():
+    random, sizes = Random(0), set()
+    tree = random_tree(2, paper.OFFSETS, random)
+    assert size(tree) == 13
+    for _ in range(1500):
+        sizes.add(size(tree := mutate_as_published(tree, paper.OFFSETS, random)))
+        assert not any(
+            node.children[1] is True for node in preorder(tree) if isinstance(node, Node)
+        )
+    assert len(sizes) > 20
+
+
+def test_the_evaluator_equals_the_reference_after_mutations():
+    frames, random = [texture(40, 150), texture(45, 30, 1)], Random(0)
+    evaluator = Evaluator(frames, [{"max_corners": 25}] * 2)
+    detector = wild_detector(2)
+    for step in range(120):
+        evaluator.choose(detector := blends.mutate(detector, random))
+        found = evaluator.detect(step % 2)
+        if step % 15 == 0:
+            scores = reference.score_map(detector, frames[step % 2])
+            assert np.array_equal(
+                reference.rows(found), reference.corners(scores, 1, max_corners=25)
+            )
+
+
+def walk(delay=0.0, iterations=400):
+    """A toy problem: find the bottom of a parabola."""
+
+    def cost(x, ceiling):
+        time.sleep(delay)
+        return (x - 3) ** 2
+
+    return Problem(
+        lambda r: r.random(),
+        lambda x, r: x + r.gauss(),
+        cost,
+        Schedule(iterations, 5, 9),
+        float,
+        float,
+    )
+
+
+def test_annealing_climbs_while_hot_and_keeps_the_best():
+    [run] = run_all(walk(), [0])
+    current = [cost for _, cost, _ in run.history]
+    assert (np.diff(current[:50]) > 0).any()
+    assert run.best_cost == (run.best - 3) ** 2 <= min(current) < 0.01
+
+
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
+    problem = walk()
+    stopped = begin(problem, 1)
+    for _ in range(150):
+        advance(problem, stopped, seconds=0)
+    Checkpoints(tmp_path, problem, {"a": 1}).save(stopped)
+    with pytest.raises(ValueError, match=r"other settings \(a\)"):
+        run_all(problem, [1], folder=tmp_path, settings={"a": 2})
+    resumed = run_all(problem, range(4), jobs=4, folder=tmp_path, settings={"a": 1})
+    assert resumed == run_all(problem, range(4))
+
+
+def test_a_version_1_checkpoint_still_opens():
+    from test_trees import SAVED
+
+    run = Checkpoints(SAVED, paper.paper_problem([SCENE]), {"recipe": "paper"}).load(7)
+    assert (run.iteration, run.best.trees, run.history[-1]) == (
+        5,
+        (Node((0, 3), (True, False, False)),),
+        (5, 9.5, 8.25),
+    )
+
+
+def test_a_cluster_survives_losing_a_worker(tmp_path):
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address=None, processes=False, protocol="tcp://"
+    ) as cluster:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+        command += ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
+        workers = []
+        for name in "ab":  # each in its own folder, with its own cache
+            (tmp_path / name).mkdir()
+            environment = os.environ | {"FASTGEN_CACHE": str(tmp_path / name)}
+            workers.append(subprocess.Popen(command, cwd=tmp_path / name, env=environment))
+        try:
+            cluster.wait_for_workers(2, timeout=120)
+            problem = paper.paper_problem([SCENE], iterations=300)
+            runs = run_all(
+                problem,
+                range(6),
+                scheduler=cluster.scheduler_address,
+                progress=lambda _: workers[0].kill(),
+            )
+        finally:
+            for worker in workers:
+                worker.kill()
+    assert runs == run_all(problem, range(6))
+
+
+@pytest.fixture(scope="module")
+def result():
+    return fastgen.search_corners(jobs=1, **QUICK)
+
+
+def test_a_search_improves_on_fast9_within_its_budget(result):
+    assert result.improved
+    assert operations(result.detector) <= 400
+    assert {path.name for path in result.sources} < {path.name for path in sample_paths()}
+
+
+def test_a_killed_search_resumes_to_the_same_detector(result, tmp_path):
+    command = [sys.executable, "-m", "fastgen", "search", "--out", tmp_path, "--jobs", "1"]
+    command += [f"--{name}={value}" for name, value in QUICK.items()]
+    with subprocess.Popen(command) as process:
+        while process.poll() is None and not list(tmp_path.glob("checkpoints/seed-*")):
+            time.sleep(0.01)
+        process.kill()
+    assert not (tmp_path / "detector.json").exists()
+    assert fastgen.search_corners(out=tmp_path, jobs=2, **QUICK).detector == result.detector
+    saved = (tmp_path / "detector.json").read_text()
+    assert Detector.decode(json.loads(saved)) == result.detector
+    with pytest.raises(ValueError, match="earlier search"):
+        fastgen.search_corners(out=tmp_path, **QUICK)
+    assert (tmp_path / "detector.json").read_text() == saved
+
+
+def test_a_users_cost_and_a_search_that_cannot_win(tmp_path):
+    Image.fromarray(texture(300, 400) + np.uint16(7000)).save(tmp_path / "thermal.png")
+    lighter = fastgen.search_corners(tmp_path, cost=lambda trial: trial.operations, jobs=1, **QUICK)
+    assert operations(lighter.detector) == lighter.cost < lighter.start_cost
+    stuck = fastgen.search_corners(
+        tmp_path, start="fast10", cost=lambda trial: 1.0, jobs=1, **QUICK
+    )
+    assert not stuck.improved
+    assert stuck.detector == fastgen.load("fast10").definition
+
+
+@pytest.mark.parametrize("start", ["fast9", "steady_lite"])
+def test_the_papers_recipe_starts_from_any_detector(start):
+    result = fastgen.search_corners(
+        recipe="paper", start=start, jobs=1, iterations=20, megapixels=0.5
+    )
+    assert result.start.trees == fastgen.load(start).definition.trees
+    assert result.cost <= result.start_cost < 100

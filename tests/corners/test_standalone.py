@@ -1,0 +1,161 @@
+"""The generated .c and .h, as C programmers use them."""
+
+import io
+import platform
+import re
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import corner_reference as reference
+import cross
+import numpy as np
+import pytest
+from corner_samples import texture, wild_detector
+
+import fastgen
+from fastgen.codegen.emit import emit
+from fastgen.codegen.targets import TARGETS
+from fastgen.trees.detector import Detector
+from fastgen.trees.id3 import arc_paths
+from fastgen.trees.paths import tree_of
+
+HERE = Path(__file__).parent
+FAST9 = fastgen.load("fast9").definition
+# FAST-9 again, as a tree small enough for the reference.
+DETECTORS = {"bounded": Detector((tree_of(arc_paths(9)[:3]),)), "blended": wild_detector(2)}
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host")
+
+
+@cache
+def jobs(name):
+    """Every width and height up to 130, in both depths, with what the reference finds."""
+    found, plain = [], fastgen.CornerDetector(DETECTORS[name], "plain")
+    for n in range(131):
+        for height, width in [(14 + n % 7, n), (n, 14 + n % 7)]:
+            image = texture(height, width, n, np.uint16 if (n + width) % 3 == 0 else np.uint8)
+            most, grid, capacity = [(0, 0, 999), (7, 0, 999), (9, 3, 5), (0, 0, 2)][n % 4]
+            # The reference is slow, so the plain back end stands in for most sizes.
+            scores = (
+                plain.score_map(image) if n % 13 else reference.score_map(DETECTORS[name], image)
+            )
+            corners = reference.corners(scores, 9, max_corners=most, grid=grid and (grid, grid))
+            found.append((image, (9, most, grid, capacity), scores, corners))
+    return found
+
+
+def check(name, backends, runner, folder, targets=TARGETS, edit=str, flags=()):
+    detector = DETECTORS[name]
+    files = emit(detector, "d", targets=targets)
+    cross.write_files(folder, {file: edit(text) for file, text in files.items()})
+    numbers = [1 + [target.name for target in TARGETS].index(backend) for backend in backends]
+    stdin = b"".join(
+        np.int32([*image.shape[::-1], image.itemsize, number, *options]).tobytes() + image.tobytes()
+        for number in numbers
+        for image, options, *_ in jobs(name)
+    )
+    wider = 1 + detector.blended
+    arguments = [f"-DSCORE_WIDTH={wider}", "-I.", *flags, HERE / "runner.c", "d.c"]
+    answers = io.BytesIO(runner(folder, arguments, stdin))
+    for image, (*_, capacity), scores, corners in jobs(name) * len(numbers):
+        assert np.frombuffer(answers.read(4), np.int32) == len(corners)  # even if they did not fit
+        stored = np.frombuffer(answers.read(16 * len(corners[:capacity])), np.int32)
+        assert np.array_equal(stored.reshape(-1, 4)[:, :3], corners[:capacity])
+        dtype = f"u{wider * image.itemsize}"
+        assert np.array_equal(
+            np.frombuffer(answers.read(wider * image.nbytes), dtype), scores.ravel()
+        )
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+class TestEqualsTheReference:
+    def test_x86_under_sanitizers(self, name, tmp_path):
+        check(name, fastgen.available_backends(), cross.run_sanitized, tmp_path)
+
+    def test_neon(self, name, tmp_path):
+        check(name, ["neon"], cross.run_aarch64, tmp_path)
+
+    def test_wasm(self, name, tmp_path):
+        check(name, ["wasm"], cross.run_wasm, tmp_path)
+
+    def test_avx512_emulated(self, name, tmp_path):
+        """So that it is tested on any CPU."""
+
+        def emulate(text):
+            text = re.sub(r"__attribute__\(\(target\(.*", "", text)
+            text = text.replace("<immintrin.h>", f'"{HERE / "avx512_emulation.h"}"')
+            return text.replace("runnable_targets() &", "")
+
+        check(
+            name,
+            ["avx512"],
+            cross.run_sanitized,
+            tmp_path,
+            TARGETS[:1],
+            emulate,
+            ["-fwrapv", "-Wno-psabi"],
+        )
+
+
+M0 = ["arm-none-eabi-gcc", "-mcpu=cortex-m0", "-mthumb"]
+COMPILERS = {
+    "C99": ["gcc", "-std=c99", "-pedantic"],
+    "C99, optimised": ["gcc", "-std=c99", "-O3"],
+    "C++": ["g++", "-x", "c++", "-O2"],
+    "Cortex-M0": [*M0, "-O2"],
+    **{
+        target: [*cross.ZIG, "cc", "-target", *target.split(), "-O2"]
+        for target in [
+            "thumb-freestanding-eabi -mcpu=cortex_m0",
+            "aarch64-freestanding",
+            "riscv32-freestanding",
+            "wasm32-freestanding",
+        ]
+    },
+}
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize(("name", "style"), [("bounded", "vector"), ("blended", "nested-if")])
+def test_builds_without_warnings_or_libc(compiler, name, style, tmp_path):
+    cross.write_files(tmp_path, emit(DETECTORS[name], "d", style))
+    program, *flags = COMPILERS[compiler]
+    cross.run(cross.need(program), *flags, *cross.STRICT, "-c", "d.c", "-o", "d.o", folder=tmp_path)
+    calls = set(
+        re.findall(
+            rb"mem(?:cpy|set|move|clr)|alloc|__aeabi_\w*div", (tmp_path / "d.o").read_bytes()
+        )
+    )
+    assert not calls
+
+
+@pytest.mark.parametrize("target", ["x86_64-windows-gnu", "x86_64-macos", "aarch64-macos"])
+def test_builds_for_other_systems(target, tmp_path):
+    cross.write_files(tmp_path, emit(DETECTORS["bounded"], "d", depths=[8]))
+    flags = ["-target", target, "-O2", *cross.STRICT]
+    cross.run(*cross.ZIG, "cc", *flags, "-c", "d.c", "-o", "d.o", folder=tmp_path)
+    assert b"d_detect" in (tmp_path / "d.o").read_bytes()
+
+
+def test_nested_if_fast9_fits_a_microcontroller(tmp_path):
+    cross.write_files(tmp_path, emit(FAST9, "d", "nested-if"))
+    cross.run(cross.need(M0[0]), *M0[1:], "-Os", "-c", "d.c", folder=tmp_path)
+    sizes = cross.run("arm-none-eabi-size", "d.o", folder=tmp_path).splitlines()[1].split()
+    assert int(sizes[3]) <= 16_000
+
+
+def test_two_detectors_link_together_and_names_stay_text(tmp_path):
+    hostile = replace(DETECTORS["bounded"], origin='*/ #error é "??/\n/* \\')
+    cross.write_files(tmp_path, emit(hostile, "one", "nested-if") | emit(FAST9, "two", "nested-if"))
+    main = '#include "one.h"\n#include "two.h"\n'
+    main += "int main(void) { return !one_work_size(9, 0) || !two_work_size(9, 0); }\n"
+    cross.write_files(tmp_path, {"main.c": main})
+    cross.run(cross.need("gcc"), *cross.STRICT, "main.c", "one.c", "two.c", folder=tmp_path)
+    cross.run("./a.out", folder=tmp_path)
+
+
+@pytest.mark.parametrize("prefix", ["9-x", "int", "", "é", "a b", "x\n"])
+def test_a_bad_prefix_is_refused(prefix):
+    with pytest.raises(ValueError, match="prefix"):
+        emit(FAST9, prefix)

@@ -1,0 +1,58 @@
+"""Building and running stand-alone C on other machines, by emulation."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+ZIG = [sys.executable, "-m", "ziglang"]
+STRICT = ["-Wall", "-Wextra", "-Werror"]
+
+
+def need(program):
+    """Skip on a machine that lacks a program, but never in CI."""
+    if not shutil.which(program) and not os.environ.get("CI"):
+        pytest.skip(f"{program} is not installed")
+    return program
+
+
+def run(*command, folder, stdin=b""):
+    result = subprocess.run(list(map(str, command)), cwd=folder, input=stdin, capture_output=True)
+    assert result.returncode == 0, result.stderr.decode()[-3000:]
+    return result.stdout
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).write_text(text)
+
+
+def run_sanitized(folder, arguments, stdin):
+    checks = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    run(need("gcc"), "-O1", *checks, *arguments, "-o", "program", folder=folder)
+    return run("./program", folder=folder, stdin=stdin)
+
+
+def run_aarch64(folder, arguments, stdin):
+    emulator = need("qemu-aarch64")
+    run(*ZIG, "cc", "-target", "aarch64-linux-musl", "-O2", *arguments, "-o", "arm", folder=folder)
+    return run(emulator, "arm", folder=folder, stdin=stdin)
+
+
+def run_wasm(folder, arguments, stdin):
+    import wasmtime
+
+    flags = ["-target", "wasm32-wasi", "-msimd128", "-O2"]
+    run(*ZIG, "cc", *flags, *arguments, "-o", "program.wasm", folder=folder)
+    (folder / "stdin").write_bytes(stdin)
+    system = wasmtime.WasiConfig()
+    system.stdin_file, system.stdout_file = str(folder / "stdin"), str(folder / "stdout")
+    store = wasmtime.Store()
+    store.set_wasi(system)
+    linker = wasmtime.Linker(store.engine)
+    linker.define_wasi()
+    module = wasmtime.Module.from_file(store.engine, folder / "program.wasm")
+    linker.instantiate(store, module).exports(store)["_start"](store)
+    return (folder / "stdout").read_bytes()
