@@ -17,6 +17,7 @@ from fastgen.events.scene import Scene
 from fastgen.events.surfaces import Decaying
 from fastgen.images.corners import Corners
 from fastgen.images.evaluator import Evaluator
+from fastgen.images.kernel import as_corners
 from fastgen.images.steady import Candidate
 from fastgen.trees.detector import Detector
 
@@ -66,7 +67,7 @@ def bursts(scene: Scene, every_us: int) -> Iterator[Burst]:
 class _FineEvaluator(Evaluator):
     def fine_corners(self, frame: int) -> Corners:
         count = len(self.detect(frame))
-        return self._records.corners(count, subpixel=True)
+        return as_corners(self._records[:count], subpixel=True)
 
 
 @dataclass
