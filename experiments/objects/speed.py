@@ -1,4 +1,4 @@
-"""Detection speed on one thread beside the random forest, and memory on a 100 MPix image.
+"""Detection speed in CPU time on one thread beside the random forest, and memory on a 100 MPix image.
 
 python experiments/objects/speed.py DATA {cars,trees} MODEL
 """
@@ -20,9 +20,9 @@ LARGE_SIDE = 10_000
 
 
 def seconds(detect: baselines.Detector, image: np.ndarray) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     detect(image)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def main() -> None:

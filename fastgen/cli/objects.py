@@ -10,6 +10,7 @@ from fastgen.cli.common import (
     INPUT,
     OUTPUT_FILE,
     OUTPUT_FOLDER,
+    backend_option,
     csv_output,
     jobs_option,
     overwrite_option,
@@ -102,7 +103,8 @@ def train(
 @images_argument
 @click.option("--out", type=OUTPUT_FILE, show_default="standard output", help="image,x,y,score.")
 @click.option("--all", "every", is_flag=True, help="Ignore the tuned cut-off, as for a full curve.")
-@click.option("--plot", type=OUTPUT_FOLDER, help="A folder for pictures of what was found.")
+@click.option("--plot", type=OUTPUT_FILE, help="Picture to write; numbered if several.")
+@backend_option
 @jobs_option
 def detect(
     model_file: Path,
@@ -110,6 +112,7 @@ def detect(
     out: Path | None,
     every: bool,
     plot: Path | None,
+    backend: str | None,
     jobs: int | None,
 ) -> None:
     """Find objects in IMAGES (files or folders)."""
@@ -126,26 +129,28 @@ def detect(
     files = list(dict.fromkeys(image_files(images)))
     if not files:
         raise ValueError(f"there are no images in {', '.join(map(str, images))}")
-    refuse_to_overwrite([out], [model_file, *files])
+    plots = [plot] * len(files)
+    if plot and len(files) > 1:
+        plots = [plot.with_stem(f"{plot.stem}-{n + 1}") for n in range(len(files))]
+    refuse_to_overwrite([out, *plots], [model_file, *files])
     jobs = jobs or os.cpu_count() or 1
     workers = min(jobs, len(files))
-    model.detect(np.zeros((0, 0), np.uint8))  # compile once, not in every thread
+    model.detect(np.zeros((0, 0), np.uint8), backend=backend)  # compile once, not in every thread
 
-    def search(name: str, path: Path) -> list[list[str]]:
+    def search(name: str, path: Path, picture: Path | None) -> list[list[str]]:
         image = read_image(path, colour=True)
         try:
-            found = model.detect(image, -np.inf if every else None, threads=jobs // workers)
+            found = model.detect(image, -np.inf if every else None, jobs // workers, backend)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
-        if plot:
-            picture = overlay(image, found.at_least(model.cutoff).xy, model.radius)
-            save_picture(picture, plot / f"{name.replace('/', '_')}.found.png")
+        if picture:
+            save_picture(overlay(image, found.at_least(model.cutoff).xy, model.radius), picture)
         rows = zip(found.xy.tolist(), found.score.tolist(), strict=True)
         return [[csv_text(name), f"{x:.2f}", f"{y:.2f}", f"{value:.4f}"] for (x, y), value in rows]
 
     rows = []
     with ThreadPoolExecutor(workers) as pool, progress_bar("Searching", len(files)) as update:
-        for done, more in enumerate(pool.map(search, image_names(files), files), 1):
+        for done, more in enumerate(pool.map(search, image_names(files), files, plots), 1):
             rows += more
             update(done, f"{len(rows)} found")
     with csv_output(out) as stream:

@@ -51,12 +51,10 @@ def as_pixels(image: Picture, channels: int = 3) -> np.ndarray:
         image = read_image(image, colour=True)
     if not isinstance(image, np.ndarray):
         raise TypeError(f"an image is a NumPy array or a path, not a {type(image).__name__}")
-    if image.dtype == bool:
-        image = image * np.uint8(255)
     if image.dtype.kind != "u" or image.itemsize > 2:
         raise TypeError(
             f"an image holds uint8 or uint16, not {image.dtype}; "
-            "for values from 0 to 1, pass (image * 65535).astype('uint16')"
+            "for bools or values from 0 to 1, pass (image * 65535).astype('uint16')"
         )
     if image.ndim == 2:
         image = image[..., None]

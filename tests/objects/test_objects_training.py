@@ -125,7 +125,7 @@ def test_the_commands_from_labels_to_score(tmp_path, monkeypatch):
     assert "data:image/jpeg" in (tmp_path / "m-report/report.html").read_text()
     assert objects.load("m.json").training["held_out"] == ["colonies1.png"]
 
-    run("detect m.json lab/images --out found.csv --plot pictures")
+    run("detect m.json lab/images --out found.csv --plot pictures/found.png")
     rows = list(csv.reader((tmp_path / "found.csv").read_text().splitlines()))
     assert rows[0] == ["image", "x", "y", "score"]
     assert len(list((tmp_path / "pictures").iterdir())) == 3
