@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,10 +19,10 @@ from fastgen.cli.common import (
     refuse_to_overwrite,
 )
 from fastgen.cli.events_learn import keep_earlier, search, simulate, train
-from fastgen.files import write_csv
 
 if TYPE_CHECKING:
     from fastgen.events.evaluate import Detection
+    from fastgen.events.recording import Events
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -100,6 +101,11 @@ def _detections(
     return (source.width, source.height), counted()
 
 
+def _lines(line: str, records: "Events") -> str:
+    """Format all records at once, which is several times faster than the csv module."""
+    return line * len(records) % tuple(chain.from_iterable(records.tolist()))
+
+
 @events.command()
 @detector_options
 @reading_options
@@ -118,15 +124,12 @@ def detect(
     check_picture_name(plot)
     size, found = _detections(recording, detector, threshold, trail_us, [out, plot], reading)
     excerpt = Excerpt(*size)
-
-    def rows() -> Iterator[tuple[int, ...]]:
+    with csv_output(out) as stream:
+        stream.write("t_us,x,y,p\n")
         for part in found:
+            stream.write(_lines("%d,%d,%d,%d\n", part.corners))
             if plot:
                 excerpt.add(part.events, part.corners)
-            yield from part.corners.tolist()
-
-    with csv_output(out) as stream:
-        write_csv(stream, ["t_us", "x", "y", "p"], rows())
     if plot:
         excerpt.save_picture(plot)
 
@@ -158,17 +161,13 @@ def track(
     outputs = [out, plot, animation]
     size, found = _detections(recording, detector, threshold, trail_us, outputs, reading)
     tracker, excerpt = Tracker(*size, radius, window_us, length), Excerpt(*size)
-
-    def rows() -> Iterator[tuple[float, ...]]:
+    with csv_output(out) as stream:
+        stream.write("t_us,id,x,y\n")
         for part in found:
             points = tracker.process(part.corners)
+            stream.write(_lines("%d,%d,%.2f,%.2f\n", points))
             if plot or animation:
                 excerpt.add(part.events, points)
-            x, y = (points[axis].astype(float).round(2).tolist() for axis in "xy")
-            yield from zip(points["t"].tolist(), points["id"].tolist(), x, y, strict=True)
-
-    with csv_output(out) as stream:
-        write_csv(stream, ["t_us", "id", "x", "y"], rows())
     if plot:
         excerpt.save_picture(plot)
     if animation:
