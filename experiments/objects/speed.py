@@ -1,4 +1,4 @@
-"""Detection speed in CPU time on one thread beside the random forest, and memory on a 100 MPix image.
+"""Detection speed by CPU time beside the random forest, and memory on a 100 MPix image.
 
 python experiments/objects/speed.py DATA {cars,trees} MODEL
 """
