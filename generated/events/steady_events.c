@@ -386,10 +386,10 @@ static inline int lesser(int a, int b) { return a < b ? a : b; }
 static inline int greater(int a, int b) { return a > b ? a : b; }
 
 /* Volatile, or compilers turn these into calls to libc. */
-static void clear(void *bytes, size_t size)
+static void clear_tally(volatile uint32_t *tally, int count)
 {
-    for (size_t i = 0; i < size; i++)
-        ((volatile char *)bytes)[i] = 0;
+    for (int i = 0; i < count; i++)
+        tally[i] = 0;
 }
 
 static inline void copy(void *to, const void *from, size_t size)
@@ -508,7 +508,7 @@ static void reset(detection *run)
 {
     empty_rings(run->pixels, PLAN.image_passes + 1);
     empty_rings(run->scores, PLAN.score_passes + 1);
-    clear(run->tally, 2 * (size_t)run->cells * sizeof *run->tally);
+    clear_tally(run->tally, 2 * run->cells);
     /* x * columns / width, without the division that small CPUs lack. */
     for (int x = 0, column = 0, rest = 0; run->quota && x < run->width; x++) {
         run->column_of[x] = (uint16_t)column;
@@ -537,8 +537,7 @@ static void sort_pool(detection *run, size_t offset, uint32_t flip)
     for (int shift = 0; shift < 32 && used >> shift; shift += 8) {
         steady_events_image_corner *from = run->pool, *to = run->spare;
         uint32_t place[256], total = 0;
-        for (int digit = 0; digit < 256; digit++)
-            ((volatile uint32_t *)place)[digit] = 0;
+        clear_tally(place, 256);
         for (size_t i = 0; i < count; i++)
             used |= KEY(from + i), place[(KEY(from + i) >> shift & 255) ^ flip]++;
         for (int digit = 0; digit < 256; digit++)
@@ -567,9 +566,10 @@ static void cull(detection *run)
     const size_t count = run->count;
     sort_pool(run, offsetof(steady_events_image_corner, score), 255);
     steady_events_image_corner *pool = run->pool;
+    if (count <= (size_t)run->options->max_corners || !count)
+        return;
     if (run->cells == 1) {
-        if (count > run->quota)
-            run->count = run->quota, culled[0] = (uint32_t)pool[run->quota - 1].score;
+        run->count = run->quota, culled[0] = (uint32_t)pool[run->quota - 1].score;
         return;
     }
     for (size_t i = 0; i < count; i++)
@@ -584,7 +584,7 @@ static void cull(detection *run)
                 share += step;
         extra = run->quota - taken(run, share);
     }
-    clear(counts, (size_t)run->cells * sizeof *counts);
+    clear_tally(counts, run->cells);
     for (size_t i = 0; i < count; i++) {
         const uint32_t cell = pool[i].cell, rank = counts[cell]++;
         const uint32_t lucky = (rank == share) & (extra != 0), stays = (rank < share) | lucky;
@@ -593,7 +593,7 @@ static void cull(detection *run)
         move(pool + kept, pool + i);
         kept += stays, extra -= lucky;
     }
-    clear(counts, (size_t)run->cells * sizeof *counts);
+    clear_tally(counts, run->cells);
     run->count = kept;
 }
 
@@ -616,9 +616,13 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
     int32_t slope = 64 * (after > before ? after - before : before - after), shift = 0;
     if (middle < before || middle < after || !bend)
         return 0;
-    for (int32_t bit = 64; bit; bit >>= 1) /* long division */
+#if __SIZEOF_POINTER__ == 8
+    shift = slope / bend;
+#else /* long division, since small CPUs have no other */
+    for (int32_t bit = 64; bit; bit >>= 1)
         if (slope >= bend * bit)
             slope -= bend * bit, shift += bit;
+#endif
     return (int8_t)(after > before ? shift : -shift);
 }
 
@@ -964,6 +968,21 @@ V_TARGET static void set_bars_8_avx512(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_8_avx512(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = inner > 0 ? final_scores_8_avx512(run, y) : NULL;
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 {
     const steady_events_image_options *o = run->options;
@@ -971,16 +990,8 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint16_t *row = run->inner > 0 ? final_scores_8_avx512(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_8_avx512(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -1368,6 +1379,21 @@ V_TARGET static void set_bars_8_avx2(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_8_avx2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = inner > 0 ? final_scores_8_avx2(run, y) : NULL;
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 {
     const steady_events_image_options *o = run->options;
@@ -1375,16 +1401,8 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint16_t *row = run->inner > 0 ? final_scores_8_avx2(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_8_avx2(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -1772,6 +1790,21 @@ V_TARGET static void set_bars_8_sse2(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_8_sse2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = inner > 0 ? final_scores_8_sse2(run, y) : NULL;
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 {
     const steady_events_image_options *o = run->options;
@@ -1779,16 +1812,8 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint16_t *row = run->inner > 0 ? final_scores_8_sse2(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_8_sse2(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -2173,6 +2198,21 @@ V_TARGET static void set_bars_8_neon(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_8_neon(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = inner > 0 ? final_scores_8_neon(run, y) : NULL;
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 {
     const steady_events_image_options *o = run->options;
@@ -2180,16 +2220,8 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint16_t *row = run->inner > 0 ? final_scores_8_neon(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_8_neon(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -2573,6 +2605,21 @@ V_TARGET static void set_bars_8_wasm(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_8_wasm(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = inner > 0 ? final_scores_8_wasm(run, y) : NULL;
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 {
     const steady_events_image_options *o = run->options;
@@ -2580,16 +2627,8 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint16_t *row = run->inner > 0 ? final_scores_8_wasm(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_8_wasm(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -2968,6 +3007,21 @@ V_TARGET static void set_bars_8_plain(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_8_plain(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = inner > 0 ? final_scores_8_plain(run, y) : NULL;
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 {
     const steady_events_image_options *o = run->options;
@@ -2975,16 +3029,8 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint16_t *row = run->inner > 0 ? final_scores_8_plain(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_8_plain(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -3134,7 +3180,7 @@ size_t steady_events_image_select(steady_events_image_corner *corners, size_t co
         return count;
     run.pool = run.corners = corners, run.spare = spare, run.tally = tally;
     run.count = run.capacity = count;
-    clear(tally, 2 * (size_t)run.cells * sizeof *tally);
+    clear_tally(tally, 2 * run.cells);
     finish_selection(&run);
     return run.count;
 }
