@@ -3250,7 +3250,7 @@ typedef struct {
 
 enum {
     BORDER = 5,
-    LOWEST_BAR = 148 * 256 / 4,
+    LOWEST_BAR = 148 * 256 / 4, /* a quarter of a grey level, times the weights */
     PIXELS_AN_EVENT = 16, /* look once for each so many pixels' worth of events, */
     EVENTS_A_WINNER = 32, /* and sooner if the winners get this many each, as on a lone object, */
     LONGEST_WAIT = 30000, /* and at least this often */
