@@ -37,6 +37,14 @@ def writing(path: PathLike) -> Iterator[TextIO]:
         yield stream
 
 
+def keep_earlier(path: PathLike, overwrite: bool) -> None:
+    """Refuse to replace a result that took work to make, unless asked to."""
+    if Path(path).exists() and not overwrite:
+        raise ValueError(
+            f"{path} holds an earlier result; choose another --out, or pass --overwrite"
+        )
+
+
 def write_text(path: PathLike, text: str) -> None:
     with writing(path) as stream:
         stream.write(text)

@@ -11,11 +11,11 @@ from fastgen.images.scenes import Scene
 from fastgen.images.sequences import find_data
 
 GRIDS = {
-    "harris": {"derivative": (0.7, 1.1, 1.6), "window": (1.0, 1.5, 2.2)},
-    "shi-tomasi": {"derivative": (0.7, 1.1, 1.6), "window": (1.0, 1.5, 2.2)},
-    "dog": {"first": (0.9, 1.3, 1.8), "step": (1.15, 1.3)},
-    "harris-laplace": {"first": (1.0, 1.5, 2.0), "step": (1.1, 1.3)},
-    "susan": {"contrast": (12, 25, 45), "blur": (0.5, 1.0, 1.6)},
+    "harris": {"derivative": (1.1, 1.6, 2.2), "window": (1.5, 2.2, 3.0)},
+    "shi-tomasi": {"derivative": (1.1, 1.6, 2.2), "window": (1.0, 1.5, 2.2)},
+    "dog": {"first": (1.3, 1.8, 2.5), "step": (1.15, 1.3)},
+    "harris-laplace": {"first": (0.8, 1.2, 1.7), "step": (1.1, 1.2)},
+    "susan": {"contrast": (5, 9, 15), "blur": (1.2, 1.8)},
 }
 
 # Every other frame: a quarter of the time, over the same range of change.

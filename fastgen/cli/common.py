@@ -36,6 +36,13 @@ def refuse_to_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path]) 
             raise ValueError(f"{path} is an input; choose another name for the output")
 
 
+def numbered(path: Path | None, count: int) -> list[Path | None]:
+    """Name a picture for each of `count` images: plot.png, or plot-1.png, plot-2.png and so on."""
+    if path and count > 1:
+        return [path.with_stem(f"{path.stem}-{number + 1}") for number in range(count)]
+    return [path] * count
+
+
 def csv_output(path: Path | None) -> AbstractContextManager[TextIO]:
     """Open --out, or standard output without it."""
     return writing(path) if path else nullcontext(sys.stdout)

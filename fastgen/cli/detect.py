@@ -47,9 +47,7 @@ def detect(
     from fastgen.images.shipped import detector_path, load
 
     paths = image_files(images)
-    plots = [plot] * len(paths)
-    if plot and len(paths) > 1:
-        plots = [plot.with_stem(f"{plot.stem}-{n + 1}") for n in range(len(paths))]
+    plots = common.numbered(plot, len(paths))
     common.refuse_to_overwrite(
         [out, *plots], [*paths, detector_path(detector), *filter(None, [mask])]
     )

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from fastgen.cli import common
+from fastgen.files import keep_earlier
 
 
 @click.command()
@@ -27,10 +28,7 @@ def evaluate(
     from fastgen.images.sequences import find_data
     from fastgen.images.shipped import load
 
-    if (out / "detector.json").exists() and not overwrite:
-        raise ValueError(
-            f"{out} holds a search's report; choose another folder, or pass --overwrite"
-        )
+    keep_earlier(out / "detector.json", overwrite)  # a search's report has the same name
     finders = {name: BASELINES.get(name) or load(name) for name in names}
     scenes = measures.whole_scenes(find_data(data or sample_paths()))
     with common.progress_bar("Evaluating") as progress:

@@ -18,7 +18,8 @@ from fastgen.cli.common import (
     progress_bar,
     refuse_to_overwrite,
 )
-from fastgen.cli.events_learn import keep_earlier, search, simulate, train
+from fastgen.cli.events_learn import search, simulate, train
+from fastgen.files import keep_earlier
 
 if TYPE_CHECKING:
     from fastgen.events.evaluate import Detection

@@ -14,14 +14,9 @@ from fastgen.cli.common import (
     progress_bar,
     seed_option,
 )
-from fastgen.files import write_text
+from fastgen.files import keep_earlier, write_text
 
 data_argument = click.argument("data", nargs=-1)
-
-
-def keep_earlier(path: Path, overwrite: bool) -> None:
-    if path.exists() and not overwrite:
-        raise ValueError(f"{path} exists; choose another --out, or pass --overwrite")
 
 
 def _write_code(detector_file: Path, overwrite: bool) -> list[Path]:

@@ -13,13 +13,14 @@ from fastgen.cli.common import (
     backend_option,
     csv_output,
     jobs_option,
+    numbered,
     overwrite_option,
     print_table,
     progress_bar,
     refuse_to_overwrite,
     seed_option,
 )
-from fastgen.files import csv_text, write_csv, writing
+from fastgen.files import csv_text, keep_earlier, write_csv, writing
 
 MEASURE = click.Choice(["identification", "tracking", "counting"])
 PIXELS = click.FloatRange(min=0, min_open=True)
@@ -64,8 +65,7 @@ def train(
     overwrite: bool,
 ) -> None:
     """Train a model on IMAGES (files or folders), and write a report beside it."""
-    if out.exists() and not overwrite:
-        raise ValueError(f"{out} exists; choose another --out, or pass --overwrite")
+    keep_earlier(out, overwrite)
     refuse_to_overwrite([out], [points, *images])
     out.parent.mkdir(parents=True, exist_ok=True)
 
@@ -127,11 +127,7 @@ def detect(
 
     model = load(model_file)
     files = list(dict.fromkeys(image_files(images)))
-    if not files:
-        raise ValueError(f"there are no images in {', '.join(map(str, images))}")
-    plots = [plot] * len(files)
-    if plot and len(files) > 1:
-        plots = [plot.with_stem(f"{plot.stem}-{n + 1}") for n in range(len(files))]
+    plots = numbered(plot, len(files))
     refuse_to_overwrite([out, *plots], [model_file, *files])
     jobs = jobs or os.cpu_count() or 1
     workers = min(jobs, len(files))
@@ -219,8 +215,8 @@ def simulate(out: Path, kind: str, count: int, radius: float, seed: int, overwri
     from fastgen.cli.overlay import save_picture
     from fastgen.objects import synthetic
 
-    if not overwrite and any((out / name).exists() for name in ("images", "points.csv")):
-        raise ValueError(f"{out} holds labelled images; choose another --out, or pass --overwrite")
+    for name in ("images", "points.csv"):
+        keep_earlier(out / name, overwrite)
     rows = []
     for number, (image, xy) in enumerate(
         zip(*synthetic.simulate(kind, count, radius, seed), strict=True)

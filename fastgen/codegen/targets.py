@@ -10,7 +10,7 @@ class Target(NamedTuple):
     features: str = ""  # what the CPU must report at run time, as GCC's attribute spells it
 
 
-_X86 = "defined(__SSE2__) && defined(__GNUC__)"
+_X86 = "defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)"
 
 # Fastest first.
 TARGETS = (

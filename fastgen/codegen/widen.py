@@ -1,16 +1,17 @@
 """Pass 1: drop the tests that cannot change a tree's answer, and so cannot change its score."""
 
+from fastgen.codegen.absorb import PathSet
 from fastgen.trees.offsets import Offset
 from fastgen.trees.paths import Path, corner_paths
 from fastgen.trees.tree import Answer, Node, Tree
 
 
-def widened_paths(tree: Tree) -> set[Path]:
-    wide: set[Path] = set()
+def widened_paths(tree: Tree) -> list[Path]:
+    wide = PathSet()
     for path in sorted(corner_paths(tree), key=len):
-        if not any(other <= path for other in wide):
+        if not wide.covers(path):
             wide.add(_widen(path, tree))
-    return wide
+    return wide.paths
 
 
 def _widen(path: Path, tree: Tree) -> Path:

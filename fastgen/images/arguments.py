@@ -24,36 +24,41 @@ def grey_rows(image: Any) -> np.ndarray:
     return image
 
 
-def _converted(image: np.ndarray) -> np.ndarray:
+def channels_of(image: Any) -> np.ndarray:
+    """Return native uint8 or uint16 pixels as (height, width, 1 or 3), without any alpha."""
+    image = np.asarray(image)
     if image.dtype.kind not in "biuf":
-        raise TypeError(
-            "an image must be an array of pixels; read a file with fastgen.read_image(path)"
-        )
+        raise TypeError("an image must be an array of pixels; read a file with fastgen.read_image")
     if image.dtype.kind != "u" or image.itemsize > 2:
         raise TypeError(
             f"an image must be uint8 or uint16, not {image.dtype}. For bools, or floats from 0 to "
             "1, use (image * 255).astype('uint8'); for grey levels, image.astype('uint16')."
         )
-    image = image.astype(image.dtype.newbyteorder("="), copy=False)
-    if image.ndim == 2:
-        return image
-    if image.ndim != 3 or not 1 <= image.shape[2] <= 4:
+    pixels = image[..., None] if image.ndim == 2 else image
+    if pixels.ndim != 3 or not 1 <= pixels.shape[2] <= 4:
         raise ValueError(
             f"an image must be (height, width) or (height, width, 1 to 4), not {image.shape}"
         )
-    if image.shape[2] < 3 or not image.size:
-        return image[..., 0]
+    return np.require(pixels[..., : 3 if pixels.shape[2] > 2 else 1], f"u{image.itemsize}", "A")
+
+
+def _converted(image: np.ndarray) -> np.ndarray:
+    pixels = channels_of(image)
+    if pixels.shape[2] == 1 or not pixels.size:
+        return pixels[..., 0]
     from fastgen.images.files import to_grey
 
-    return to_grey(image)
+    return to_grey(pixels)
 
 
 def mask_rows(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """Return bytes that are 0 where `mask` is."""
+    """Return contiguous rows of bytes that are 0 where `mask` is."""
     mask = np.asarray(mask)
     if mask.shape != shape:
         raise ValueError(f"the mask's shape must be the image's, {shape}, not {mask.shape}")
-    return grey_rows((mask if mask.itemsize == 1 else mask != 0).view(np.uint8))
+    if mask.itemsize == mask.strides[1] == 1:
+        return mask
+    return np.ascontiguousarray(mask != 0)
 
 
 def whole_number(name: str, value: Any, lowest: int, highest: float, hint: str = "") -> int:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from fastgen.images.arguments import grey_rows, mask_rows, option_fields, whole_number
 from fastgen.images.corners import Corners
-from fastgen.images.kernel import Call, Records, load_kernel
+from fastgen.images.kernel import Call, as_corners, load_kernel
 from fastgen.native import choose_target
 from fastgen.trees.detector import Detector
 
@@ -58,7 +58,7 @@ class CornerDetector:
         subpixel     refine positions by a parabola through the scores
         """
         pixels = grey_rows(image)
-        if isinstance(grid, list | np.ndarray):
+        if grid is not None and isinstance(grid, (list, np.ndarray)):
             grid = tuple(grid)
         call = self._prepare(
             pixels.shape, pixels.itemsize, threshold, suppress, max_corners, grid, subpixel
@@ -67,8 +67,8 @@ class CornerDetector:
             mask = mask_rows(mask, pixels.shape)
             pointer, stride = call.kernel.rows(mask)
             call = call.but(mask=pointer, mask_stride=stride)
-        records, count = call.detect(pixels) if threads == 1 else _in_bands(call, pixels, threads)
-        return records.corners(count, subpixel)
+        records = call.detect(pixels) if threads == 1 else _in_bands(call, pixels, threads)
+        return as_corners(records, subpixel)
 
     def score_map(self, image: ArrayLike) -> np.ndarray:
         """Return every pixel's score, before suppression; 0 means no corner."""
@@ -103,15 +103,14 @@ class CornerDetector:
         return kernel.prepare(shape[1], fields | {"subpixel": bool(subpixel)})
 
 
-def _in_bands(call: Call, pixels: np.ndarray, threads: int) -> tuple[Records, int]:
+def _in_bands(call: Call, pixels: np.ndarray, threads: int) -> np.ndarray:
     threads = whole_number("threads", threads, 1, MAX_THREADS)
     bands = min(threads, pixels.size // _BAND_PIXELS, len(pixels))
     if bands < 2:
         return call.detect(pixels)
 
     def detect(first: int, end: int) -> np.ndarray:
-        records, count = call.but(first_row=first, row_count=end - first).detect(pixels)
-        return records.rows[:count].copy()
+        return call.but(first_row=first, row_count=end - first).detect(pixels)
 
     own, *others = pairwise(len(pixels) * band // bands for band in range(bands + 1))
     futures = [_pool(os.getpid()).submit(detect, *band) for band in others]

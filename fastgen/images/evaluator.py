@@ -12,7 +12,7 @@ from fastgen.codegen.circuit import OPERATIONS, Circuit
 from fastgen.codegen.emit import plan
 from fastgen.codegen.simplify import tree_circuit
 from fastgen.images.corners import Corners
-from fastgen.images.kernel import Records
+from fastgen.images.kernel import as_corners, new_records
 from fastgen.native import Library, choose_target, load_template
 from fastgen.trees.detector import Detector
 
@@ -41,7 +41,7 @@ class Evaluator:
         self._options = options
         self._maps: OrderedDict[object, TreeMap] = OrderedDict()
         self._work = np.empty(0, np.uint8)
-        self._records = Records(1 << 15)
+        self._records = new_records(1 << 15)
 
     def choose(self, detector: Detector) -> None:
         """Make `detector` the one that `detect` runs."""
@@ -74,12 +74,16 @@ class Evaluator:
             count = library.functions.search_detect(
                 chosen, library.pointer(self._frames[frame]), width, height, options,
                 library.pointer(self._work), size,
-                library.ffi.from_buffer("void *", records.rows), records.capacity,
+                library.ffi.from_buffer("void *", records), len(records),
             )  # fmt: skip
             assert count >= 0, count
-            if count <= records.capacity:
-                return records.corners(count)
-            self._records = Records(2 * count)
+            if count <= len(records) and options.subpixel:
+                return as_corners(records[:count].copy(), subpixel=True)
+            if count <= len(records):
+                # x and y as one item, which NumPy copies ten times faster than a pair.
+                xy = records.view(np.int64)[:count, :1].copy().view(np.int32)
+                return Corners(xy, records[:count, 2].copy())
+            self._records = new_records(2 * count)
 
     def _tree_maps(self, detector: Detector) -> list[TreeMap]:
         maps = []

@@ -51,7 +51,8 @@ def _decode(picture: Any, colour: bool) -> np.ndarray:
     ImageOps.exif_transpose(picture, in_place=True)
     if picture.mode[0] not in "IF":
         grey = not colour or Image.getmodebase(picture.mode) == "L"
-        return np.asarray(picture.convert("L" if grey else "RGB"))
+        mode = "L" if grey else "RGB"
+        return np.asarray(picture if picture.mode == mode else picture.convert(mode))
     pixels = np.asarray(picture)
     if picture.mode == "F" or pixels.min() < 0 or pixels.max() > 65535:
         raise ValueError("its samples are not whole numbers from 0 to 65535; save it as 16-bit")

@@ -2,10 +2,11 @@
 
 import json
 import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from cffi import FFI
 
 from fastgen.codegen.targets import Target
 from fastgen.images.corners import Corners
@@ -13,39 +14,38 @@ from fastgen.native import Library, load_library
 from fastgen.trees.detector import Detector
 
 _PREFIX = "detector"
+_NULL = FFI().NULL
 
 
-class Records:
-    """Room for corners as the C writes them, with a view of each field."""
+def new_records(capacity: int) -> np.ndarray:
+    """Make room for corners as the C writes them: x, y, score, and then cell, dx and dy."""
+    return np.empty((capacity, 4), np.int32)
 
-    def __init__(self, capacity: int) -> None:
-        self.rows = np.empty((capacity, 4), np.int32)
-        self.capacity = capacity
-        # x and y as one item, which NumPy copies ten times faster than a pair.
-        self._xy, self._score = self.rows.view(np.int64)[:, :1], self.rows[:, 2]
 
-    def corners(self, count: int, subpixel: bool = False) -> Corners:
-        xy: np.ndarray = self._xy[:count].copy().view(np.int32)
-        if subpixel:
-            xy = xy.astype(np.float32) + self.rows[:count].view(np.int8)[:, 14:] / np.float32(128)
-        return Corners(xy, self._score[:count].copy())
+def as_corners(records: np.ndarray, subpixel: bool = False) -> Corners:
+    if subpixel:
+        xy = np.empty((len(records), 2), np.float32)
+        for axis in (0, 1):  # NumPy is slow on rows of two
+            xy[:, axis] = records[:, axis] + records.view(np.int8)[:, 14 + axis] / np.float32(128)
+        return Corners(xy, records[:, 2])
+    return Corners(records[:, :2], records[:, 2])
 
 
 class _Scratch(threading.local):
     """Each thread's memory, kept between calls and shared by all detectors."""
 
-    work_size = 0
-    records = Records(0)
-    work: Any = None
-    output: Any = None
+    # The work's size and address, and the records with their address: one look-up for all.
+    memory: tuple[int, Any, np.ndarray, Any] = (0, _NULL, new_records(0), _NULL)
 
     def reserve(self, ffi: Any, work_size: int, capacity: int) -> None:
-        if work_size > self.work_size:
-            self.work = ffi.from_buffer("void *", np.empty(work_size, np.uint8))
-            self.work_size = work_size
-        if capacity > self.records.capacity:
-            self.records = Records(capacity)
-            self.output = ffi.from_buffer("void *", self.records.rows)
+        work_size, capacity = max(work_size, self.memory[0]), max(capacity, len(self.memory[2]))
+        work, records = np.empty(work_size, np.uint8), new_records(capacity)
+        self.memory = (
+            work_size,
+            ffi.from_buffer("void *", work),
+            records,
+            ffi.from_buffer("void *", records),
+        )
 
 
 _scratch = _Scratch()
@@ -55,54 +55,49 @@ class Call(NamedTuple):
     """Checked options, ready for any image of one size."""
 
     kernel: "Kernel"
-    fields: dict[str, Any]
     options: Any
     work_size: int
 
     def but(self, **fields: Any) -> "Call":
-        """Change fields that need no more working memory."""
-        fields = self.fields | fields
-        return Call(self.kernel, fields, self.kernel.options(fields), self.work_size)
+        """Change options that need no more working memory."""
+        options = self.kernel.new_options(self.options[0])
+        for name, value in fields.items():
+            setattr(options, name, value)
+        return Call(self.kernel, options, self.work_size)
 
-    def detect(self, image: np.ndarray) -> tuple[Records, int]:
-        """Return this thread's records, which its next call overwrites, and how many are filled."""
-        kernel, _, options, work_size = self
-        scratch, (height, width) = _scratch, image.shape
-        if work_size > scratch.work_size:
-            scratch.reserve(kernel.ffi, work_size, 1 << 15)
+    def detect(self, image: np.ndarray) -> np.ndarray:
+        """Return the corners' records."""
+        kernel, options, work_size = self
+        height, width = image.shape
         pixels, stride = kernel.rows(image)
-        while True:
-            records = scratch.records
-            count = kernel.detect(
-                pixels, width, height, stride, options,
-                scratch.work, work_size, scratch.output, records.capacity,
-            )  # fmt: skip
-            if count <= records.capacity:
-                return records, _checked(count)
-            scratch.reserve(kernel.ffi, work_size, count + count // 4)
+        room, work, records, out = _scratch.memory
+        capacity = len(records)
+        count = kernel.detect(pixels, width, height, stride, options, work, room, out, capacity)
+        if 0 <= count <= capacity:
+            return records[:count].copy()
+        assert count > capacity or room < work_size, f"the C refused its arguments: {count}"
+        _scratch.reserve(kernel.ffi, work_size, max(count + count // 4, 1 << 15))
+        return self.detect(image)
 
     def score_map(self, image: np.ndarray, dtype: np.dtype) -> np.ndarray:
-        kernel, _, options, work_size = self
+        kernel, options, work_size = self
         scores, (height, width) = np.empty(image.shape, dtype), image.shape
-        _scratch.reserve(kernel.ffi, work_size, 1 << 15)
+        work, out = map(kernel.library.pointer, (np.empty(work_size, np.uint8), scores))
         pixels, stride = kernel.rows(image)
-        out = kernel.library.pointer(scores)
-        _checked(
-            kernel.score_map(pixels, width, height, stride, options, _scratch.work, work_size, out)
-        )
+        error = kernel.score_map(pixels, width, height, stride, options, work, work_size, out)
+        assert not error, f"the C refused its arguments: {error}"
         return scores
 
-    def join(self, bands: list[np.ndarray]) -> tuple[Records, int]:
-        """Merge the rows that `detect` gave for consecutive bands of one image."""
-        count = sum(map(len, bands))
-        records, spare = Records(count), Records(count)
-        np.concatenate(bands, out=records.rows)
-        cells = self.fields.get("grid_columns", 1) * self.fields.get("grid_rows", 1)
-        joined, room, tally = (
-            self.kernel.ffi.from_buffer("void *", array)
-            for array in (records.rows, spare.rows, np.empty(2 * cells, np.uint32))
+    def join(self, bands: list[np.ndarray]) -> np.ndarray:
+        """Merge the records of consecutive bands of one image."""
+        kernel, options, _ = self
+        records = np.concatenate(bands)
+        tally = np.empty(2 * max(options.grid_columns * options.grid_rows, 1), np.uint32)
+        joined, spare, tally = (
+            kernel.ffi.from_buffer("void *", array)
+            for array in (records, np.empty_like(records), tally)
         )
-        return records, self.kernel.select(joined, count, self.options, room, tally)
+        return records[: kernel.select(joined, len(records), options, spare, tally)]
 
 
 class Kernel:
@@ -117,14 +112,11 @@ class Kernel:
         )
         self.select = getattr(library.functions, f"{_PREFIX}_select")
         self._any_pointer = self.ffi.typeof("void *")
-        self._options_type = self.ffi.typeof(f"{_PREFIX}_options *")
-
-    def options(self, fields: dict[str, Any]) -> Any:
-        return self.ffi.new(self._options_type, fields)
+        self.new_options = partial(self.ffi.new, self.ffi.typeof(f"{_PREFIX}_options *"))
 
     def prepare(self, width: int, fields: dict[str, Any]) -> Call:
-        options = self.options(fields)
-        return Call(self, fields, options, self._work_size(width, options))
+        options = self.new_options(fields)
+        return Call(self, options, self._work_size(width, options))
 
     def rows(self, array: np.ndarray) -> tuple[Any, int]:
         """Point at the first of an array's contiguous rows, and give their stride in items."""
@@ -143,9 +135,3 @@ def load_kernel(detector: Detector, style: str, target: Target, bits: int) -> Ke
 
     key = json.dumps([detector.encode(), style, target.name, bits])
     return Kernel(load_library(key, generate), bits)
-
-
-def _checked(result: int) -> int:
-    if result < 0:
-        raise RuntimeError(f"the compiled detector refused its arguments (code {result})")
-    return result

@@ -53,7 +53,7 @@ class PaperCost:
         if not isinstance(evaluator, PatchEvaluator):
             return bulk * self._unsized(detector, ceiling / bulk)
         # Many mutations change no corner.
-        paths = evaluator.firing_paths(detector)
+        paths = evaluator.firing_paths(detector.trees[0])
         if (cost := self._remembered.pop(key := (paths, detector.border), None)) is None:
             evaluator.show(paths)
             cost = self._unsized(detector, ceiling / bulk)

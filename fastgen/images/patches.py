@@ -5,7 +5,6 @@ scores are kept. To score a new path, patches are sorted into blocks of look-ali
 bounds rule most of them out unread.
 """
 
-from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,16 +14,17 @@ from fastgen.images.evaluator import Evaluator, TreeMap, aligned_bytes
 from fastgen.native import choose_target, load_template
 from fastgen.trees.detector import Detector
 from fastgen.trees.offsets import Offset
-from fastgen.trees.paths import PathBits, corner_path_bits
 from fastgen.trees.symmetry import GROUPS
+from fastgen.trees.tree import Node, Tree
 
 _BLOCK = 64
-_KEPT_MAPS = 64  # unused paths' scores are kept up to the size of this many score maps
-_OVERHEAD = 200  # what keeping a path costs beside its scores, in blocks
+_KEPT_MAPS = 100  # what is remembered is dropped once it has the size of this many score maps
+_OVERHEAD = 30  # what remembering a subtree costs, in blocks
+
+PathBits = int  # bit 3 * (the offset's number) + answer is set for each test
 
 
 class _Scored(NamedTuple):
-    blocks: int
     struct: Any
     arrays: tuple[Any, Any]  # keeps what `struct` points at alive
 
@@ -60,33 +60,45 @@ class PatchEvaluator(Evaluator):
         self._set = kernels.ffi.new("patch_set *", self._pointers | sizes)
         self._room = np.empty(blocks + 1, np.int32), np.empty((blocks + 1, _BLOCK), np.uint8)
         self._out = self._wrap(*self._room)
-        self._scored: OrderedDict[PathBits, _Scored] = OrderedDict()
-        self._kept = 0
-        self._shown: dict[PathBits, _Scored] = {}
+        self._known: dict[tuple[Tree, PathBits], tuple[PathBits, ...]] = {}
+        self._scored: dict[PathBits, _Scored] = {}
+        self._shown: frozenset[PathBits] = frozenset()
+        self._spent = 0
 
-    def firing_paths(self, detector: Detector) -> frozenset[PathBits]:
+    def firing_paths(self, tree: Tree) -> frozenset[PathBits]:
         """Return the paths that give any corner. Trees that agree on these have equal scores."""
-        paths = corner_path_bits(detector.trees[0], self._numbers)
-        firing = frozenset([path for path in paths if self._score(path).blocks])
-        while self._kept > _KEPT_MAPS * self._set.blocks and len(self._scored) > len(paths):
-            self._kept -= self._scored.popitem(last=False)[1].blocks + _OVERHEAD
-        return firing
+        if self._spent > _KEPT_MAPS * self._set.blocks:
+            self._scored = {path: self._scored[path] for path in self._shown}
+            self._known, self._spent = {}, 0
+        return frozenset(self._firing(tree, 0))
 
     def show(self, paths: frozenset[PathBits]) -> None:
         """Make the score map that of `paths`, for `choose` and `detect`."""
-        shown = {path: self._scored[path] for path in paths}
-        changed = [(shown.get(p) or self._shown[p]).struct for p in paths ^ self._shown.keys()]
-        structs = [scored.struct for scored in shown.values()]
-        self._kernels.functions.show_paths(self._set, structs, len(structs), changed, len(changed))
-        self._shown = shown
+        now, changed = ([self._scored[p].struct for p in ps] for ps in (paths, paths ^ self._shown))
+        self._kernels.functions.show_paths(self._set, now, len(now), changed, len(changed))
+        self._shown = paths
 
     def _tree_maps(self, detector: Detector) -> list[TreeMap]:
         return [self._map]
 
-    def _score(self, path: PathBits) -> _Scored:
-        if scored := self._scored.get(path):
-            self._scored.move_to_end(path)
-            return scored
+    def _firing(self, tree: Tree, above: PathBits) -> tuple[PathBits, ...]:
+        """Walk only the subtrees that are new under the tests `above`."""
+        found = self._known.get((tree, above)) if tree else ()
+        if found is None:
+            if not isinstance(tree, Node):
+                found = (above,) if above in self._scored or self._score(above) else ()
+            elif answered := above >> (shift := 3 * self._numbers[tree.offset]) & 7:
+                found = self._firing(tree.children[answered >> 1], above)
+            else:
+                found = ()
+                for answer, child in enumerate(tree.children):
+                    found += self._firing(child, above | 1 << shift + answer)
+            self._known[tree, above] = found
+            self._spent += _OVERHEAD
+        return found
+
+    def _score(self, path: PathBits) -> bool:
+        """Keep the path's scores, if it has any."""
         tests: tuple[list[int], ...] = ([], [], [])
         left = path
         while left:
@@ -98,15 +110,14 @@ class PatchEvaluator(Evaluator):
             self._set, brighter + darker + similar, len(brighter), len(darker), len(similar),
             self._out.struct,
         )  # fmt: skip
-        count = self._out.struct.count
-        self._scored[path] = scored = self._wrap(*(room[:count].copy() for room in self._room))
-        self._kept += count + _OVERHEAD
-        return scored
+        if count := self._out.struct.count:
+            self._scored[path] = self._wrap(*(room[:count].copy() for room in self._room))
+            self._spent += count
+        return bool(count)
 
     def _wrap(self, blocks: np.ndarray, scores: np.ndarray) -> _Scored:
         arrays = self._kernels.pointer(blocks), self._kernels.pointer(scores)
-        struct = self._kernels.ffi.new("path_scores *", (len(blocks), *arrays))
-        return _Scored(len(blocks), struct, arrays)
+        return _Scored(self._kernels.ffi.new("path_scores *", (len(blocks), *arrays)), arrays)
 
     def _patches(
         self,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastgen.codegen.emit import emit
-from fastgen.files import Document, PathLike, write_text
+from fastgen.files import Document, PathLike, keep_earlier, write_text
 from fastgen.images import paper, steady, training
 from fastgen.images.arguments import whole_number
 from fastgen.images.distil import distil
@@ -72,10 +72,8 @@ def search_corners(
 
     With `out`, write the detector and its C there, and resume a search that was stopped.
     """
-    if out is not None and Path(out, "detector.json").exists() and not overwrite:
-        raise ValueError(
-            f"{out} holds an earlier search; choose another folder, or pass --overwrite"
-        )
+    if out is not None:
+        keep_earlier(Path(out, "detector.json"), overwrite)
     if start is not None and not isinstance(start, Detector):
         start = load(start).definition
     if iterations is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf, sqrt
 from random import Random
 from typing import NamedTuple
@@ -87,7 +88,7 @@ def steady_problem(
     first = Candidate(_compact(start))
     return Problem(
         start=lambda _: first,
-        mutate=_mutate,
+        mutate=partial(_mutate, cost.budget if isinstance(cost, SteadyCost) else inf),
         cost=_Judge(bench, cost),
         schedule=Schedule(iterations, hottest=0.0007, cooling=2),
         encode=lambda candidate: candidate.detector.encode(),
@@ -95,8 +96,16 @@ def steady_problem(
     )
 
 
-def _mutate(candidate: Candidate, random: Random) -> Candidate:
-    return Candidate(blends.mutate(candidate.detector, random), candidate.detector)
+def _mutate(budget: float, candidate: Candidate, random: Random) -> Candidate:
+    parent = candidate.detector
+    # Smoothing gains the most and decides which trees suit, so it is tried early.
+    sharp = not (parent.smooth_image and parent.smooth_score) and random.random() < 0.5
+    mutant = (blends.change_smoothing if sharp else blends.mutate)(parent, random)
+    # Making room keeps a run from sticking once its budget is spent.
+    for _ in range(2):
+        if operations(mutant) > budget:
+            mutant = blends.drop_tree(mutant, random)
+    return Candidate(mutant, parent)
 
 
 def _compact(detector: Detector) -> Detector:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from math import sqrt
 from pathlib import Path
 from typing import NoReturn
 
@@ -31,20 +32,20 @@ def draw_scenes(sources: Sequence[Source], megapixels: float, seed: int) -> list
 
     A sequence gives windows of its own frames, and synthetic views of them every other time.
     """
-    count = max(2, round(megapixels * 1e6 / (FRAMES * TILE[0] * TILE[1])))
+    # Larger frames rank corners more as whole ones do, but there must be enough scenes to race on.
+    growth = min(max(sqrt(megapixels / 10), 1), 2)
+    size = round(growth * TILE[0]), round(growth * TILE[1])
+    count = max(2, round(megapixels * 1e6 / (FRAMES * size[0] * size[1])))
     turns = np.random.default_rng(seed).permutation(len(sources))
     load = lru_cache(maxsize=1)(as_bytes)
     scenes = {}
     for number in sorted(range(count), key=lambda number: number % len(sources)):
         random = np.random.default_rng([seed, number])
         source = load(sources[turns[number % len(sources)]])
-        if (
-            len(source.frames) > 1
-            and (number + number // len(sources) * (1 + len(sources))) % 2 == 0
-        ):
-            scenes[number] = _window(source, random)
+        if len(source.frames) > 1 and sum(divmod(number, len(sources))) % 2 == 0:
+            scenes[number] = _window(source, size, random)
         else:
-            scenes[number] = synthetic_scene(source.name, source.frames[0], FRAMES, TILE, random)
+            scenes[number] = synthetic_scene(source.name, source.frames[0], FRAMES, size, random)
     return [scenes[number] for number in range(count)]
 
 
@@ -72,11 +73,11 @@ def digest(scenes: Sequence[Scene]) -> str:
     return found.hexdigest()[:16]
 
 
-def _window(scene: Scene, random: np.random.Generator) -> Scene:
+def _window(scene: Scene, largest: tuple[int, int], random: np.random.Generator) -> Scene:
     """Cut a few frames down to where they show one spot."""
     first, *others = random.permutation(len(scene.frames))[:FRAMES].tolist()
     extents = np.array([frame.shape[::-1] for frame in scene.frames])
-    size = np.minimum(TILE, extents.min(axis=0))
+    size = np.minimum(largest, extents.min(axis=0))
     spots = {first: size / 2 + random.random((64, 2)) * (extents[first] - size)}
     spots |= {other: scene.warp(first, other)(spots[first]) for other in others}
     seen = sum(((xy >= 0) & (xy < extents[n])).all(axis=1) for n, xy in spots.items())

@@ -8,7 +8,8 @@ import numpy as np
 
 from fastgen.codegen.targets import Target
 from fastgen.files import PathLike
-from fastgen.images.files import read_image, to_grey
+from fastgen.images.arguments import channels_of
+from fastgen.images.files import MAX_PIXELS, read_image, to_grey
 from fastgen.native.cpu import choose_target
 from fastgen.native.library import Library, load_template
 from fastgen.objects import plan, steps
@@ -17,7 +18,6 @@ from fastgen.objects.points import Found, strongest_first
 
 BINS = 32  # the thresholds that a tree may choose from lie between this many quantiles
 BLOCK = 64  # columns of the training table that are searched together
-MAX_PIXELS = 1 << 30
 MAX_SIDE = 1 << 20
 
 Picture = np.ndarray | PathLike
@@ -49,20 +49,9 @@ def as_pixels(image: Picture, channels: int = 3) -> np.ndarray:
     """A view as (rows, columns, 1 or 3) of uint8 or uint16, made grey if `channels` is 1."""
     if isinstance(image, str | os.PathLike):
         image = read_image(image, colour=True)
-    if not isinstance(image, np.ndarray):
-        raise TypeError(f"an image is a NumPy array or a path, not a {type(image).__name__}")
-    if image.dtype.kind != "u" or image.itemsize > 2:
-        raise TypeError(
-            f"an image holds uint8 or uint16, not {image.dtype}; "
-            "for bools or values from 0 to 1, pass (image * 65535).astype('uint16')"
-        )
-    if image.ndim == 2:
-        image = image[..., None]
-    if image.ndim != 3 or not 1 <= image.shape[2] <= 4:
-        raise ValueError(f"an image is (rows, columns) or (rows, columns, 3), not {image.shape}")
+    image = channels_of(image)
     if image.shape[0] * image.shape[1] > MAX_PIXELS or max(image.shape) > MAX_SIDE:
         raise ValueError(f"an image has at most {MAX_PIXELS} pixels, and {MAX_SIDE} a side")
-    image = np.require(image[..., : 3 if image.shape[2] > 2 else 1], f"u{image.itemsize}", "A")
     if image.shape[2] > channels:
         grey = np.empty((*image.shape[:2], 1), image.dtype)
         for top in range(0, len(image) if image.size else 0, 256):  # to_grey needs room to work

@@ -16,7 +16,7 @@ SMOOTHINGS = ((), (1,), (1, 1), (2,), (1, 1, 1), (1, 2), (1, 1, 2), (1, 3), (1, 
 # How often each is drawn.
 TREE_MUTATIONS: dict[mutations.Mutation, float] = {
     shapes.move_everywhere: 3,
-    shapes.random_ring: 1,
+    shapes.random_ring: 2,
     shapes.move_orbit: 4,
     shapes.add_orbit: 2,
     shapes.drop_orbit: 1,
@@ -50,10 +50,10 @@ def add_tree(detector: Detector, random: Random) -> Detector:
     """Add a new shape, or a relative of a tree that is there."""
     terms = _terms(detector)
     tree, weight = random.choice(terms)
-    source = random.choice((shapes.random_ring, shapes.random_shape, shapes.stretch))
+    source = random.choice((*[shapes.random_ring] * 2, shapes.random_shape, shapes.stretch))
     new = source(tree, OFFSETS, random)
     return _with_terms(
-        detector, [*terms, (new, _scaled(abs(weight), (1, 0.5, 0.25, -0.5, -0.25), random))]
+        detector, [*terms, (new, _scaled(abs(weight), (1, 1, 0.5, 0.25, -0.5, -0.25), random))]
     )
 
 

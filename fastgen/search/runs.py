@@ -6,6 +6,7 @@ losing a worker, or the client, costs one leg.
 
 import threading
 import uuid
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,6 +67,8 @@ def _machine(problem: Problem[C], jobs: int) -> Iterator[Workers[C]]:
         return
     # As an array, so that joblib maps one copy into all workers.
     pickled, name = np.frombuffer(cloudpickle.dumps(problem), np.uint8), uuid.uuid4().hex
+    # joblib takes a cost's growing caches for a leak, and replaces the worker. Nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     with joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1) as parallel:
         yield lambda legs: parallel(joblib.delayed(_remote_leg)(leg, name, pickled) for leg in legs)
 

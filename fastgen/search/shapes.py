@@ -52,14 +52,14 @@ def drop_orbit(tree: Tree, offsets: Offsets, random: Random) -> Tree:
 
 def random_ring(tree: Tree, offsets: Offsets, random: Random) -> Tree:
     """Start afresh with a segment test: one pattern, at every turn round a ring of any size."""
-    count, radius = random.choice((8, 8, 12, 16, 16)), random.uniform(1.8, 7)
+    count, radius = random.choice((8, 12, 16, 16)), random.uniform(1.8, 7)
     phase = random.choice((0, 0.5))
     angles = [tau * (step + phase) / count for step in range(count)]
     ring = [(round(radius * cos(angle)), round(radius * sin(angle))) for angle in angles]
-    if random.random() < 0.7:
-        pattern = dict.fromkeys(
-            range(random.randint(3 * count // 8, 3 * count // 4)), Answer.BRIGHTER
-        )
+    if random.random() < 0.8:
+        # Just over half the ring is what tells a corner from an edge.
+        length = count // 2 + 1 + random.choice((0, 0, 0, 0, 0, -2, -1, 1))
+        pattern = dict.fromkeys(range(length), Answer.BRIGHTER)
     else:
         steps = random.sample(range(count), random.randint(2, 4))
         pattern = {step: random.choice((Answer.BRIGHTER, Answer.DARKER)) for step in steps}

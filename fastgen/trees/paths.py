@@ -3,44 +3,24 @@
 from collections.abc import Iterable, Mapping
 
 from fastgen.trees.offsets import Offset
-from fastgen.trees.tree import Answer, Node, Tree, preorder
+from fastgen.trees.tree import Answer, Node, Tree
 
 Test = tuple[Offset, Answer]
 Path = frozenset[Test]  # accepts a pixel when all of its tests hold
-PathBits = int  # a path, with bit 3 * (the offset's number) + answer set for each test
 
 
-def corner_paths(tree: Tree) -> list[Path]:
+def corner_paths(tree: Tree, known: Mapping[Offset, Answer] | None = None) -> list[Path]:
     """Return the paths that a pixel can take: none that answers one question in two ways."""
-    offsets = list({node.offset for node in preorder(tree) if isinstance(node, Node)})
-    tests = [(offset, answer) for offset in offsets for answer in Answer]
+    known = known or {}
+    if not isinstance(tree, Node):
+        return [frozenset(known.items())] if tree else []
+    answers = [known[tree.offset]] if tree.offset in known else Answer
     return [
-        frozenset(test for bit, test in enumerate(tests) if bits >> bit & 1)
-        for bits in corner_path_bits(tree, {offset: n for n, offset in enumerate(offsets)})
+        path
+        for answer in answers
+        if (child := tree.children[answer])
+        for path in corner_paths(child, {**known, tree.offset: answer})
     ]
-
-
-def corner_path_bits(tree: Tree, numbers: Mapping[Offset, int]) -> list[PathBits]:
-    """The same in a form that is quick to make and to hash, given a number for each offset."""
-    paths = []
-    pending = [(tree, 0)]
-    while pending:
-        tree, bits = pending.pop()
-        if isinstance(tree, Node):
-            shift = 3 * numbers[tree.offset]
-            if known := bits >> shift & 7:
-                pending.append((tree.children[known >> 1], bits))
-                continue
-            brighter, similar, darker = tree.children
-            if darker:
-                pending.append((darker, bits | 4 << shift))
-            if similar:
-                pending.append((similar, bits | 2 << shift))
-            if brighter:
-                pending.append((brighter, bits | 1 << shift))
-        elif tree:
-            paths.append(bits)
-    return paths
 
 
 def chain(tests: Iterable[Test]) -> Tree:

@@ -8,6 +8,7 @@
 #define _mm512_maskz_slli_epi16(k, a, n) _mm512_maskz_mov_epi16(k, _mm512_slli_epi16(a, n))
 #define _mm512_maskz_slli_epi32(k, a, n) _mm512_maskz_mov_epi32(k, _mm512_slli_epi32(a, n))
 #define _mm512_maskz_srli_epi32(k, a, n) _mm512_maskz_mov_epi32(k, _mm512_srli_epi32(a, n))
+#define _tzcnt_u64(mask) ((mask) ? __builtin_ctzll(mask) : 64)
 #define __mmask16 uint16_t
 #define __mmask32 uint32_t
 #define __mmask64 uint64_t

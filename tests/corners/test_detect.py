@@ -201,7 +201,7 @@ def test_a_pyramid_maps_positions_back(scale, dtype):
     blob = (250 * np.exp(-((x - 181.5) ** 2 + (y - 93.5) ** 2) / 120)).astype(dtype)
     found = fast9.detect_pyramid(blob, levels=4, scale=scale, threshold=50, subpixel=True)
     assert found.scale.min() > 1
-    assert np.abs(found.xy - (181.5, 93.5)).max() < 1.5
+    assert np.abs(found.xy[found.score.argmax()] - (181.5, 93.5)).max() < 0.7
     capped = fast9.detect_pyramid(texture(201, 303), 3, scale, max_corners=90, mask=x > 150)
     assert (len(capped), len(set(capped.scale))) == (90, 3)
     assert capped.xy[:, 0].min() > 148

@@ -204,7 +204,7 @@ def test_a_killed_search_resumes_to_the_same_detector(result, tmp_path):
     assert fastgen.search_corners(out=tmp_path, jobs=2, **QUICK).detector == result.detector
     saved = (tmp_path / "detector.json").read_text()
     assert Detector.decode(json.loads(saved)) == result.detector
-    with pytest.raises(ValueError, match="earlier search"):
+    with pytest.raises(ValueError, match="earlier result"):
         fastgen.search_corners(out=tmp_path, **QUICK)
     assert (tmp_path / "detector.json").read_text() == saved
 
