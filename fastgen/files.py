@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,14 +19,26 @@ MAX_DOCUMENT_BYTES = 64 << 20
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once it is whole, so a kill loses nothing."""
-    target = Path(path).resolve()
+    target = Path(path)
+    if target.as_posix().startswith(("/dev/std", "/dev/fd/")) or (
+        target.exists() and not target.is_file()
+    ):
+        yield target  # a pipe or a device is written to, never replaced
+        return
+    target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
     try:
         yield scratch
         with scratch.open("r+b") as written:
             os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
         scratch.replace(target)
+    except OSError as error:
+        if error.filename == str(scratch):
+            error.filename = str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -33,7 +46,10 @@ def replacing(path: PathLike) -> Iterator[Path]:
 @contextmanager
 def writing(path: PathLike) -> Iterator[TextIO]:
     """Open a text file for atomic writing, with the same bytes on every platform."""
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+    with (
+        replacing(path) as scratch,
+        scratch.open("w", encoding="utf-8", errors="surrogateescape", newline="") as stream,
+    ):
         yield stream
 
 

@@ -202,10 +202,10 @@ static inline int lesser(int a, int b) { return a < b ? a : b; }
 static inline int greater(int a, int b) { return a > b ? a : b; }
 
 /* Volatile, or compilers turn these into calls to libc. */
-static void clear(void *bytes, size_t size)
+static void clear_tally(volatile uint32_t *tally, int count)
 {
-    for (size_t i = 0; i < size; i++)
-        ((volatile char *)bytes)[i] = 0;
+    for (int i = 0; i < count; i++)
+        tally[i] = 0;
 }
 
 static inline void copy(void *to, const void *from, size_t size)
@@ -322,7 +322,7 @@ static void reset(detection *run)
 {
     empty_rings(run->pixels, PLAN.image_passes + 1);
     empty_rings(run->scores, PLAN.score_passes + 1);
-    clear(run->tally, 2 * (size_t)run->cells * sizeof *run->tally);
+    clear_tally(run->tally, 2 * run->cells);
     /* x * columns / width, without the division that small CPUs lack. */
     for (int x = 0, column = 0, rest = 0; run->quota && x < run->width; x++) {
         run->column_of[x] = (uint16_t)column;
@@ -351,8 +351,7 @@ static void sort_pool(detection *run, size_t offset, uint32_t flip)
     for (int shift = 0; shift < 32 && used >> shift; shift += 8) {
         fast11_corner *from = run->pool, *to = run->spare;
         uint32_t place[256], total = 0;
-        for (int digit = 0; digit < 256; digit++)
-            ((volatile uint32_t *)place)[digit] = 0;
+        clear_tally(place, 256);
         for (size_t i = 0; i < count; i++)
             used |= KEY(from + i), place[(KEY(from + i) >> shift & 255) ^ flip]++;
         for (int digit = 0; digit < 256; digit++)
@@ -381,9 +380,10 @@ static void cull(detection *run)
     const size_t count = run->count;
     sort_pool(run, offsetof(fast11_corner, score), 255);
     fast11_corner *pool = run->pool;
+    if (count <= (size_t)run->options->max_corners || !count)
+        return;
     if (run->cells == 1) {
-        if (count > run->quota)
-            run->count = run->quota, culled[0] = (uint32_t)pool[run->quota - 1].score;
+        run->count = run->quota, culled[0] = (uint32_t)pool[run->quota - 1].score;
         return;
     }
     for (size_t i = 0; i < count; i++)
@@ -398,7 +398,7 @@ static void cull(detection *run)
                 share += step;
         extra = run->quota - taken(run, share);
     }
-    clear(counts, (size_t)run->cells * sizeof *counts);
+    clear_tally(counts, run->cells);
     for (size_t i = 0; i < count; i++) {
         const uint32_t cell = pool[i].cell, rank = counts[cell]++;
         const uint32_t lucky = (rank == share) & (extra != 0), stays = (rank < share) | lucky;
@@ -407,7 +407,7 @@ static void cull(detection *run)
         move(pool + kept, pool + i);
         kept += stays, extra -= lucky;
     }
-    clear(counts, (size_t)run->cells * sizeof *counts);
+    clear_tally(counts, run->cells);
     run->count = kept;
 }
 
@@ -430,13 +430,17 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
     int32_t slope = 64 * (after > before ? after - before : before - after), shift = 0;
     if (middle < before || middle < after || !bend)
         return 0;
-    for (int32_t bit = 64; bit; bit >>= 1) /* long division */
+#if __SIZEOF_POINTER__ == 8
+    shift = slope / bend;
+#else /* long division, since small CPUs have no other */
+    for (int32_t bit = 64; bit; bit >>= 1)
         if (slope >= bend * bit)
             slope -= bend * bit, shift += bit;
+#endif
     return (int8_t)(after > before ? shift : -shift);
 }
 
-#if defined(__SSE2__) && defined(__GNUC__) /* avx512 */
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__) /* avx512 */
 #include <immintrin.h>
 
 #define V_TARGET __attribute__((target("avx512f,avx512bw,bmi,popcnt")))
@@ -535,7 +539,7 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #define V_SUBS(a, b) _mm512_subs_epu8(a, b)
 #define V_MASK uint64_t
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu8_mask(a, b))
-#define V_FIRST(mask) __builtin_ctzll((mask) | 1ull << (V_LANES - 1))
+#define V_FIRST(mask) (int)_tzcnt_u64(mask)
 
 /* The scores of row y, without the border. */
 V_TARGET static const uint8_t *scores_8_avx512(detection *run, int y)
@@ -568,6 +572,15 @@ V_TARGET static void record_8_avx512(detection *run, const uint8_t *const *rows,
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            fast11_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -592,7 +605,7 @@ V_TARGET static void suppress_8_avx512(detection *run, const uint8_t *const *row
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         open = marks_of(run, y)[start / (64 * V_LANES)];
@@ -616,11 +629,13 @@ V_TARGET static void suppress_8_avx512(detection *run, const uint8_t *const *row
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
             const int i = __builtin_ctzll(open);
             V_MASK left = peaks[i];
+            uint16_t *next = columns + found;
+            found += __builtin_popcountll(left);
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
             } while (left);
         }
         if (found)
@@ -647,6 +662,21 @@ V_TARGET static void set_bars_8_avx512(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_8_avx512(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = inner > 0 ? final_scores_8_avx512(run, y) : NULL;
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 {
     const fast11_options *o = run->options;
@@ -654,16 +684,8 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint8_t *row = run->inner > 0 ? final_scores_8_avx512(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_8_avx512(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -796,7 +818,7 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #define V_SUBS(a, b) _mm512_subs_epu16(a, b)
 #define V_MASK uint64_t
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu16_mask(a, b))
-#define V_FIRST(mask) __builtin_ctzll((mask) | 1ull << (V_LANES - 1))
+#define V_FIRST(mask) (int)_tzcnt_u64(mask)
 
 /* The scores of row y, without the border. */
 V_TARGET static const uint16_t *scores_16_avx512(detection *run, int y)
@@ -829,6 +851,15 @@ V_TARGET static void record_16_avx512(detection *run, const uint16_t *const *row
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            fast11_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -853,7 +884,7 @@ V_TARGET static void suppress_16_avx512(detection *run, const uint16_t *const *r
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         open = marks_of(run, y)[start / (64 * V_LANES)];
@@ -877,11 +908,13 @@ V_TARGET static void suppress_16_avx512(detection *run, const uint16_t *const *r
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
             const int i = __builtin_ctzll(open);
             V_MASK left = peaks[i];
+            uint16_t *next = columns + found;
+            found += __builtin_popcountll(left);
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
             } while (left);
         }
         if (found)
@@ -908,6 +941,21 @@ V_TARGET static void set_bars_16_avx512(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_16_avx512(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = inner > 0 ? final_scores_16_avx512(run, y) : NULL;
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 {
     const fast11_options *o = run->options;
@@ -915,16 +963,8 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint16_t *row = run->inner > 0 ? final_scores_16_avx512(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_16_avx512(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -962,7 +1002,7 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #undef V_FIRST
 #endif /* avx512 */
 
-#if defined(__SSE2__) && defined(__GNUC__) /* avx2 */
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__) /* avx2 */
 #include <immintrin.h>
 
 #define V_TARGET __attribute__((target("avx2,bmi,popcnt")))
@@ -1098,6 +1138,15 @@ V_TARGET static void record_8_avx2(detection *run, const uint8_t *const *rows, i
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            fast11_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -1122,7 +1171,7 @@ V_TARGET static void suppress_8_avx2(detection *run, const uint8_t *const *rows,
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         open = marks_of(run, y)[start / (64 * V_LANES)];
@@ -1146,11 +1195,13 @@ V_TARGET static void suppress_8_avx2(detection *run, const uint8_t *const *rows,
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
             const int i = __builtin_ctzll(open);
             V_MASK left = peaks[i];
+            uint16_t *next = columns + found;
+            found += __builtin_popcountll(left);
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
             } while (left);
         }
         if (found)
@@ -1177,6 +1228,21 @@ V_TARGET static void set_bars_8_avx2(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_8_avx2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = inner > 0 ? final_scores_8_avx2(run, y) : NULL;
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 {
     const fast11_options *o = run->options;
@@ -1184,16 +1250,8 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint8_t *row = run->inner > 0 ? final_scores_8_avx2(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_8_avx2(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -1365,6 +1423,15 @@ V_TARGET static void record_16_avx2(detection *run, const uint16_t *const *rows,
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            fast11_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -1389,7 +1456,7 @@ V_TARGET static void suppress_16_avx2(detection *run, const uint16_t *const *row
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         open = marks_of(run, y)[start / (64 * V_LANES)];
@@ -1413,11 +1480,13 @@ V_TARGET static void suppress_16_avx2(detection *run, const uint16_t *const *row
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
             const int i = __builtin_ctzll(open);
             V_MASK left = peaks[i];
+            uint16_t *next = columns + found;
+            found += __builtin_popcountll(left);
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
             } while (left);
         }
         if (found)
@@ -1444,6 +1513,21 @@ V_TARGET static void set_bars_16_avx2(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_16_avx2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = inner > 0 ? final_scores_16_avx2(run, y) : NULL;
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 {
     const fast11_options *o = run->options;
@@ -1451,16 +1535,8 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint16_t *row = run->inner > 0 ? final_scores_16_avx2(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_16_avx2(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -1500,7 +1576,7 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #undef V_FIRST
 #endif /* avx2 */
 
-#if defined(__SSE2__) && defined(__GNUC__) /* sse2 */
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__) /* sse2 */
 #include <emmintrin.h>
 
 #define V_TARGET
@@ -1635,6 +1711,15 @@ V_TARGET static void record_8_sse2(detection *run, const uint8_t *const *rows, i
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            fast11_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -1659,7 +1744,7 @@ V_TARGET static void suppress_8_sse2(detection *run, const uint8_t *const *rows,
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         open = marks_of(run, y)[start / (64 * V_LANES)];
@@ -1714,6 +1799,21 @@ V_TARGET static void set_bars_8_sse2(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_8_sse2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = inner > 0 ? final_scores_8_sse2(run, y) : NULL;
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 {
     const fast11_options *o = run->options;
@@ -1721,16 +1821,8 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint8_t *row = run->inner > 0 ? final_scores_8_sse2(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_8_sse2(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -1903,6 +1995,15 @@ V_TARGET static void record_16_sse2(detection *run, const uint16_t *const *rows,
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            fast11_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -1927,7 +2028,7 @@ V_TARGET static void suppress_16_sse2(detection *run, const uint16_t *const *row
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         open = marks_of(run, y)[start / (64 * V_LANES)];
@@ -1982,6 +2083,21 @@ V_TARGET static void set_bars_16_sse2(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_16_sse2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = inner > 0 ? final_scores_16_sse2(run, y) : NULL;
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 {
     const fast11_options *o = run->options;
@@ -1989,16 +2105,8 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint16_t *row = run->inner > 0 ? final_scores_16_sse2(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_16_sse2(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -2171,6 +2279,15 @@ V_TARGET static void record_8_neon(detection *run, const uint8_t *const *rows, i
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            fast11_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -2195,7 +2312,7 @@ V_TARGET static void suppress_8_neon(detection *run, const uint8_t *const *rows,
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         open = marks_of(run, y)[start / (64 * V_LANES)];
@@ -2250,6 +2367,21 @@ V_TARGET static void set_bars_8_neon(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_8_neon(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = inner > 0 ? final_scores_8_neon(run, y) : NULL;
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 {
     const fast11_options *o = run->options;
@@ -2257,16 +2389,8 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint8_t *row = run->inner > 0 ? final_scores_8_neon(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_8_neon(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -2434,6 +2558,15 @@ V_TARGET static void record_16_neon(detection *run, const uint16_t *const *rows,
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            fast11_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -2458,7 +2591,7 @@ V_TARGET static void suppress_16_neon(detection *run, const uint16_t *const *row
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         open = marks_of(run, y)[start / (64 * V_LANES)];
@@ -2513,6 +2646,21 @@ V_TARGET static void set_bars_16_neon(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_16_neon(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = inner > 0 ? final_scores_16_neon(run, y) : NULL;
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 {
     const fast11_options *o = run->options;
@@ -2520,16 +2668,8 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint16_t *row = run->inner > 0 ? final_scores_16_neon(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_16_neon(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -2700,6 +2840,15 @@ V_TARGET static void record_8_wasm(detection *run, const uint8_t *const *rows, i
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            fast11_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -2724,7 +2873,7 @@ V_TARGET static void suppress_8_wasm(detection *run, const uint8_t *const *rows,
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         open = marks_of(run, y)[start / (64 * V_LANES)];
@@ -2779,6 +2928,21 @@ V_TARGET static void set_bars_8_wasm(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_8_wasm(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = inner > 0 ? final_scores_8_wasm(run, y) : NULL;
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 {
     const fast11_options *o = run->options;
@@ -2786,16 +2950,8 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint8_t *row = run->inner > 0 ? final_scores_8_wasm(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_8_wasm(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -2961,6 +3117,15 @@ V_TARGET static void record_16_wasm(detection *run, const uint16_t *const *rows,
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            fast11_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -2985,7 +3150,7 @@ V_TARGET static void suppress_16_wasm(detection *run, const uint16_t *const *row
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         open = marks_of(run, y)[start / (64 * V_LANES)];
@@ -3040,6 +3205,21 @@ V_TARGET static void set_bars_16_wasm(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_16_wasm(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = inner > 0 ? final_scores_16_wasm(run, y) : NULL;
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 {
     const fast11_options *o = run->options;
@@ -3047,16 +3227,8 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint16_t *row = run->inner > 0 ? final_scores_16_wasm(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_16_wasm(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -3224,6 +3396,15 @@ V_TARGET static void record_8_plain(detection *run, const uint8_t *const *rows, 
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            fast11_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -3247,8 +3428,8 @@ V_TARGET static void suppress_8_plain(detection *run, const uint8_t *const *rows
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
     for (int start = 0; start < width; start += 1 * V_LANES) {
-        V_MASK peaks[1];
-        uint16_t columns[1 * V_LANES + 1];
+        V_MASK peaks[1] = {0};
+        uint16_t columns[1 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         for (ptrdiff_t x = lesser(start + 0 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
@@ -3301,6 +3482,21 @@ V_TARGET static void set_bars_8_plain(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_8_plain(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = inner > 0 ? final_scores_8_plain(run, y) : NULL;
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 {
     const fast11_options *o = run->options;
@@ -3308,16 +3504,8 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint8_t *row = run->inner > 0 ? final_scores_8_plain(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_8_plain(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -3482,6 +3670,15 @@ V_TARGET static void record_16_plain(detection *run, const uint16_t *const *rows
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            fast11_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -3505,8 +3702,8 @@ V_TARGET static void suppress_16_plain(detection *run, const uint16_t *const *ro
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
     for (int start = 0; start < width; start += 1 * V_LANES) {
-        V_MASK peaks[1];
-        uint16_t columns[1 * V_LANES + 1];
+        V_MASK peaks[1] = {0};
+        uint16_t columns[1 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         for (ptrdiff_t x = lesser(start + 0 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
@@ -3559,6 +3756,21 @@ V_TARGET static void set_bars_16_plain(detection *run, int first_cell)
         V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
 }
 
+V_TARGET static void write_row_16_plain(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = inner > 0 ? final_scores_16_plain(run, y) : NULL;
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
 V_TARGET static ptrdiff_t scan_16_plain(detection *run)
 {
     const fast11_options *o = run->options;
@@ -3566,16 +3778,8 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
     const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++) {
-        uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * run->width;
-        const uint16_t *row = run->inner > 0 ? final_scores_16_plain(run, y) : NULL;
-        int x = 0;
-        for (; x + V_LANES <= run->inner; x += V_LANES)
-            V_PUT(out + border + x, V_LOAD(row + x));
-        clear(out, (size_t)lesser(border, run->width) * sizeof *out);
-        for (x += border; x < run->width; x++)
-            out[x] = x - border < run->inner ? row[x - border] : 0;
-    }
+    for (int y = o->first_row; run->map && y < end; y++)
+        write_row_16_plain(run, y);
     if (run->map || run->inner <= 0)
         return 0;
 
@@ -3613,14 +3817,14 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
 #undef V_FIRST
 #endif /* plain */
 
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
 #include <cpuid.h>
 #endif
 
 static int runnable_targets(void)
 {
     int found = 0;
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     found |= 1 << 2; /* sse2 */
 #endif
 #if defined(__ARM_NEON) && defined(__GNUC__)
@@ -3632,7 +3836,7 @@ static int runnable_targets(void)
 #if 1
     found |= 1 << 5; /* plain */
 #endif
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     /* Under a hypervisor cpuid costs more than a small image does, so ask once. */
     static int remembered;
     unsigned a, b, c, d, saved;
@@ -3660,15 +3864,15 @@ static ptrdiff_t start8(detection *run, const void *image, ptrdiff_t stride, voi
         return FAST11_WORK_TOO_SMALL;
     run->image = image, run->stride = stride;
     reset(run);
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 0)
         return scan_8_avx512(run);
 #endif
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 1)
         return scan_8_avx2(run);
 #endif
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 2)
         return scan_8_sse2(run);
 #endif
@@ -3695,15 +3899,15 @@ static ptrdiff_t start16(detection *run, const void *image, ptrdiff_t stride, vo
         return FAST11_WORK_TOO_SMALL;
     run->image = image, run->stride = stride;
     reset(run);
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 0)
         return scan_16_avx512(run);
 #endif
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 1)
         return scan_16_avx2(run);
 #endif
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 2)
         return scan_16_sse2(run);
 #endif
@@ -3782,7 +3986,7 @@ size_t fast11_select(fast11_corner *corners, size_t count, const fast11_options 
         return count;
     run.pool = run.corners = corners, run.spare = spare, run.tally = tally;
     run.count = run.capacity = count;
-    clear(tally, 2 * (size_t)run.cells * sizeof *tally);
+    clear_tally(tally, 2 * run.cells);
     finish_selection(&run);
     return run.count;
 }

@@ -21,7 +21,7 @@ SHIPPED = ("steady", "steady_lite", "fast_er", "fast9", "fast12")
 
 
 def opencv_harris(image):
-    """The same Harris as the baseline's, by the fastest library."""
+    """Harris at the usual scales (1 and 1.5), by the fastest library."""
     smooth = cv2.GaussianBlur(image.astype(np.float32), (0, 0), 1)
     dx, dy = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
     xx, yy, xy = (cv2.GaussianBlur(part, (0, 0), 1.5) for part in (dx * dx, dy * dy, dx * dy))

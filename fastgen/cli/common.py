@@ -30,14 +30,23 @@ overwrite_option = click.option(
 
 
 def refuse_to_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
-    read = {path.resolve() for path in inputs}
-    for path in outputs:
-        if path and path.resolve() in read:
-            raise ValueError(f"{path} is an input; choose another name for the output")
+    taken = {path.resolve(): "an input" for path in inputs}
+    for path in filter(None, outputs):
+        if role := taken.get(path.resolve()):
+            raise ValueError(f"{path} is {role}; choose another name for the output")
+        taken[path.resolve()] = "another output too"
+
+
+def check_picture_name(
+    path: Path | None, suffixes: Sequence[str] = (".png", ".jpg", ".jpeg")
+) -> None:
+    if path and path.suffix.lower() not in suffixes:
+        raise ValueError(f"{path} must end in {' or '.join(suffixes)}")
 
 
 def numbered(path: Path | None, count: int) -> list[Path | None]:
     """Name a picture for each of `count` images: plot.png, or plot-1.png, plot-2.png and so on."""
+    check_picture_name(path)
     if path and count > 1:
         return [path.with_stem(f"{path.stem}-{number + 1}") for number in range(count)]
     return [path] * count

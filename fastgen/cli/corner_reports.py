@@ -25,9 +25,12 @@ _KEY = (
 def verdict(result: SearchResult) -> str:
     scenes = "held-out" if result.settings["recipe"] == "steady" else "training"
     costs = f"on the {scenes} scenes the start costs {result.start_cost:.4f}"
-    if result.improved:
-        return f"The search beat its start: {costs}, and the result {result.cost:.4f}."
-    return f"The search did not beat its start, so the result is the start: {costs}."
+    said = f"The search beat its start: {costs}, and the result {result.cost:.4f}."
+    if not result.improved:
+        said = f"The search did not beat its start, so the result is the start: {costs}."
+    if (budget := result.settings.get("budget")) and operations(result.detector) > budget:
+        said += f" It needs {operations(result.detector)} operations, which is over the budget."
+    return said
 
 
 def summary(result: Evaluation) -> tuple[list[str], list[list[Any]]]:

@@ -1,6 +1,5 @@
 """`fastgen events`: corners and tracks from event cameras, and new detectors for them."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -13,6 +12,7 @@ from fastgen.cli.common import (
     INPUT,
     OUTPUT_FILE,
     OUTPUT_FOLDER,
+    check_picture_name,
     csv_output,
     overwrite_option,
     progress_bar,
@@ -67,11 +67,8 @@ tracker_options = _options(
 
 
 @click.group(commands=[simulate, search, train])
-@click.pass_context
-def events(context: click.Context) -> None:
+def events() -> None:
     """Detect and track corners from event cameras."""
-    context.with_resource(warnings.catch_warnings())
-    warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
 
 
 def _detections(
@@ -87,7 +84,7 @@ def _detections(
     from fastgen.events.scene import open_recording
 
     source = open_recording(recording, **reading)
-    refuse_to_overwrite(outputs, [source.path, Path(detector)])
+    refuse_to_overwrite(outputs, [source.path, Path(detector), Path(detector, "detector.json")])
     found = detections(source, detector, trail_us, threshold)
 
     def counted() -> Iterator["Detection"]:
@@ -120,7 +117,7 @@ def detect(
     **reading: Any,
 ) -> None:
     """Write the events of RECORDING that are corners, as t_us,x,y,p."""
-    from fastgen.cli.events_pictures import Excerpt, check_picture_name
+    from fastgen.cli.events_pictures import Excerpt
 
     check_picture_name(plot)
     size, found = _detections(recording, detector, threshold, trail_us, [out, plot], reading)
@@ -154,7 +151,7 @@ def track(
     **reading: Any,
 ) -> None:
     """Write the tracks of RECORDING's corners, as t_us,id,x,y."""
-    from fastgen.cli.events_pictures import Excerpt, check_picture_name
+    from fastgen.cli.events_pictures import Excerpt
     from fastgen.events import Tracker
 
     check_picture_name(plot)

@@ -16,11 +16,6 @@ _COLOURS = ("#ffd400", "#00e5ff", "#ff5ca8", "#7dff4d", "#ff8c1a", "#b99cff")
 _GREYS = (0, 140, 64)  # darker, brighter, no event
 
 
-def check_picture_name(path: Path | None, suffixes: tuple[str, ...] = (".png", ".jpg")) -> None:
-    if path and path.suffix.lower() not in suffixes:
-        raise ValueError(f"{path} must end in {' or '.join(suffixes)}")
-
-
 class Excerpt:
     """Keeps a short stretch of a stream, from its first corner or track on, to draw later."""
 

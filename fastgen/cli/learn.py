@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from fastgen.cli import common
+from fastgen.files import keep_earlier
 
 
 @click.command()
@@ -11,8 +12,14 @@ from fastgen.cli import common
 @click.option("--detector", help="Or learn this detector's nested-if form again.")
 @click.option("--out", required=True, type=common.OUTPUT_FILE, help="Detector file to write.")
 @click.option("--budget", type=common.COUNT, show_default="170", help="Most nested-if questions.")
+@common.overwrite_option
 def learn(
-    images: tuple[Path, ...], arc: int | None, detector: str | None, out: Path, budget: int | None
+    images: tuple[Path, ...],
+    arc: int | None,
+    detector: str | None,
+    out: Path,
+    budget: int | None,
+    overwrite: bool,
 ) -> None:
     """Learn a tree by ID3.
 
@@ -21,6 +28,7 @@ def learn(
     """
     if (arc is None) == (detector is None):
         raise click.UsageError("Give either --arc or --detector.")
+    keep_earlier(out, overwrite)
     from fastgen.images.distil import distil, fast_tree
     from fastgen.images.files import image_files, read_image
     from fastgen.images.photographs import sample_paths

@@ -1,5 +1,6 @@
 """The `fastgen` command. Each subcommand imports what it needs only when it runs."""
 
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -35,5 +36,8 @@ class _Commands(click.Group):
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
 )
 @click.version_option(package_name="fastgen-corners")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Search for feature detectors and compile them to C."""
+    context.with_resource(warnings.catch_warnings())
+    warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)

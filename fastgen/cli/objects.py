@@ -173,6 +173,8 @@ def score(
     out: Path | None,
 ) -> None:
     """Compare the detections in FOUND with labels."""
+    if out and (out / "detector.json").exists():
+        raise ValueError(f"{out} holds a search and its report; choose another --out")
     from fastgen.images.files import image_files
     from fastgen.objects import labels, measures
 

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +33,8 @@ def search(data: tuple[Path, ...], out: Path, **options: Any) -> None:
     from fastgen.cli.corner_reports import verdict, write_search_report
     from fastgen.images.search import search_corners
 
+    report = partial(write_search_report, folder=out)
     with common.progress_bar("Searching") as progress:
-        result = search_corners(data, out=out, progress=progress, **options)
-    write_search_report(result, out)
+        result = search_corners(data, out=out, progress=progress, finish=report, **options)
     click.echo(verdict(result))
     click.echo(f"Wrote {out / 'detector.json'}, its C, and {out / 'report.html'}")

@@ -16,8 +16,7 @@ _NATIVE = (np.dtype(np.uint8), np.dtype(np.uint16))
 
 def grey_rows(image: Any) -> np.ndarray:
     """Return grey uint8 or uint16 pixels with contiguous rows, copying only if needed."""
-    image = np.asarray(image)
-    if image.ndim != 2 or image.dtype not in _NATIVE:
+    if type(image) is not np.ndarray or image.ndim != 2 or image.dtype not in _NATIVE:
         image = _converted(image)
     if image.strides[1] != image.itemsize or not image.flags.aligned:
         return image.copy(order="C")
@@ -26,6 +25,8 @@ def grey_rows(image: Any) -> np.ndarray:
 
 def channels_of(image: Any) -> np.ndarray:
     """Return native uint8 or uint16 pixels as (height, width, 1 or 3), without any alpha."""
+    if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV"):
+        image = image.convert("RGB")  # a Pillow image, whose array would not be brightness
     image = np.asarray(image)
     if image.dtype.kind not in "biuf":
         raise TypeError("an image must be an array of pixels; read a file with fastgen.read_image")
@@ -42,7 +43,7 @@ def channels_of(image: Any) -> np.ndarray:
     return np.require(pixels[..., : 3 if pixels.shape[2] > 2 else 1], f"u{image.itemsize}", "A")
 
 
-def _converted(image: np.ndarray) -> np.ndarray:
+def _converted(image: Any) -> np.ndarray:
     pixels = channels_of(image)
     if pixels.shape[2] == 1 or not pixels.size:
         return pixels[..., 0]

@@ -13,15 +13,15 @@ from fastgen.trees.offsets import annulus
 _LEVELS = 6  # of a scale space
 
 
-def harris(image: np.ndarray, derivative: float = 1.0, window: float = 1.5) -> Corners:
+def harris(image: np.ndarray, derivative: float = 2.2, window: float = 1.5) -> Corners:
     return _peaks(feature.corner_harris(_blur(image, derivative), k=0.04, sigma=window))
 
 
-def shi_tomasi(image: np.ndarray, derivative: float = 1.0, window: float = 1.5) -> Corners:
+def shi_tomasi(image: np.ndarray, derivative: float = 1.6, window: float = 1.5) -> Corners:
     return _peaks(feature.corner_shi_tomasi(_blur(image, derivative), sigma=window))
 
 
-def dog(image: np.ndarray, first: float = 1.2, step: float = 1.26) -> Corners:
+def dog(image: np.ndarray, first: float = 2.5, step: float = 1.15) -> Corners:
     """Extrema of the difference of Gaussians over space and scale, without those on edges.
 
     scikit-image's blob_dog and SIFT give no scores, so they cannot give the best N.
@@ -36,7 +36,7 @@ def dog(image: np.ndarray, first: float = 1.2, step: float = 1.26) -> Corners:
     return _peaks((strength * peaks).max(axis=0))
 
 
-def harris_laplace(image: np.ndarray, first: float = 1.2, step: float = 1.4) -> Corners:
+def harris_laplace(image: np.ndarray, first: float = 1.2, step: float = 1.1) -> Corners:
     """Harris corners at several scales, each kept only at the scale where the Laplacian peaks."""
     scales = first * step ** np.arange(_LEVELS)
     laplacian = np.array([s**2 * abs(ndimage.laplace(_blur(image, s))) for s in scales])
@@ -48,7 +48,7 @@ def harris_laplace(image: np.ndarray, first: float = 1.2, step: float = 1.4) -> 
     return _peaks(best)
 
 
-def susan(image: np.ndarray, contrast: float = 25, blur: float = 0.5) -> Corners:
+def susan(image: np.ndarray, contrast: float = 9, blur: float = 1.8) -> Corners:
     """Under half of a 37-pixel disc resembles its centre, and that part lies to one side."""
     pixels = _blur(image, blur)
     padded, (height, width) = np.pad(pixels, 3, mode="edge"), image.shape

@@ -23,7 +23,7 @@ def detect_pyramid(
 ) -> Corners:
     if not 1 < scale <= 8:
         raise ValueError(f"scale must be above 1 and at most 8, not {scale}")
-    pyramid = [image]
+    pyramid, scale = [image], float(scale)
     for _ in range(1, whole_number("levels", levels, 1, MAX_LEVELS)):
         if min(pyramid[-1].shape) >= scale:
             pyramid.append(shrink(pyramid[-1], scale))

@@ -11,6 +11,7 @@ from fastgen.codegen.emit import emit
 from fastgen.files import Document, PathLike, keep_earlier, write_text
 from fastgen.images import paper, steady, training
 from fastgen.images.arguments import whole_number
+from fastgen.images.detect import CornerDetector
 from fastgen.images.distil import distil
 from fastgen.images.photographs import sample_paths
 from fastgen.images.scenes import Scene
@@ -56,7 +57,7 @@ def search_corners(
     *,
     out: PathLike | None = None,
     recipe: str = "steady",
-    start: Detector | PathLike | None = None,
+    start: Detector | CornerDetector | PathLike | None = None,
     iterations: int | None = None,
     runs: int | None = None,
     seed: int = 0,
@@ -67,17 +68,20 @@ def search_corners(
     scheduler: str | None = None,
     overwrite: bool = False,
     progress: Callable[..., None] | None = None,
+    finish: Callable[[SearchResult], None] | None = None,
 ) -> SearchResult:
     """Search for a corner detector. docs/search.md describes the arguments.
 
     With `out`, write the detector and its C there, and resume a search that was stopped.
+    `finish` may write more there, before the search counts as finished.
     """
-    if out is not None:
-        keep_earlier(Path(out, "detector.json"), overwrite)
+    folder = None if out is None else Path(out, "checkpoints")
+    if folder:  # while checkpoints remain, a search is not finished
+        keep_earlier(folder.parent / "detector.json", overwrite or any(folder.glob("seed-*")))
     if start is not None and not isinstance(start, Detector):
-        start = load(start).definition
+        start = (start if isinstance(start, CornerDetector) else load(start)).definition
     if iterations is not None:
-        whole_number("iterations", iterations, 1, inf)
+        iterations = whole_number("iterations", iterations, 1, inf)
     if megapixels is not None and not 0 < megapixels <= MAX_MEGAPIXELS:
         raise ValueError(f"megapixels must be above 0 and at most {MAX_MEGAPIXELS}")
     count = whole_number(
@@ -107,7 +111,6 @@ def search_corners(
             note = f"best cost {min(run.best_cost for run in runs):.4f}"
             progress(sum(run.iteration for run in runs), note, count * problem.schedule.iterations)
 
-    folder = None if out is None else Path(out, "checkpoints")
     finished = run_all(
         problem, range(seed, seed + count), jobs=jobs, scheduler=scheduler,
         folder=folder, settings=settings, overwrite=overwrite, progress=report,
@@ -115,9 +118,11 @@ def search_corners(
     result = _choose(chosen, finished, settings, start)
     if folder:
         result.detector.save(folder.parent / "detector.json")
-        remove_checkpoints(folder)
         for name, text in emit(result.detector, "detector").items():
             write_text(folder.parent / name, text)
+        if finish:
+            finish(result)
+        remove_checkpoints(folder)
     return result
 
 
@@ -169,13 +174,15 @@ def _steady(
 
     def judge(candidate: steady.Candidate) -> tuple[float, Detector]:
         trial = chosen_on.trial(candidate.detector)
-        return held_cost(trial), replace(trial.detector, threshold=max(1, int(trial.weakest)))
+        return float(held_cost(trial)), replace(
+            trial.detector, threshold=max(1, int(trial.weakest))
+        )
 
     problem = steady.steady_problem(
         trained_on, start or fast9, train_cost, iterations or steady.ITERATIONS
     )
-    name = getattr(cost, "__qualname__", type(cost).__qualname__)
-    settings = {"budget": budget, "cost": name}
+    # A function cannot be saved, so what it gives for the start stands for it.
+    settings = {"budget": budget, "cost": begin(problem, 0).best_cost}
     return _Recipe(problem, trained_on.scenes, held, judge, settings)
 
 

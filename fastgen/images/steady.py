@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from math import inf, sqrt
+from math import inf, isnan, sqrt
 from random import Random
 from typing import NamedTuple
 
@@ -65,7 +65,9 @@ class _Judge:
             slack = ceiling - default(rival) + default.penalty(rival)
             if operations(detector) > default.budget or self._loses(detector, parent, slack):
                 return inf
-        return self.cost(self.bench.trial(detector))
+        if isnan(cost := float(self.cost(self.bench.trial(detector)))):
+            raise ValueError("the cost returned NaN; return infinity to reject a candidate")
+        return cost
 
     def _loses(self, detector: Detector, parent: Detector, slack: float) -> bool:
         """Race the two scene by scene, and stop once the mutant is clearly too far behind."""

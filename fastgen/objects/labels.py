@@ -48,6 +48,8 @@ def read_labels(path: PathLike, images: Sequence[str] | None = None) -> dict[str
     numbers[filled, : len(layout)] = table.select(filled).numbers(*layout)
 
     xy, size = numbers[:, :2], numbers[:, 2:]
+    if layout[0] == "x" and len(filled) > 3 and (xy < size)[filled].all():
+        size = size * 0  # every point lies within its "box", so these are the images' sizes
     if layout == CORNERS:
         xy, size = (xy + size) / 2, np.abs(size - xy)
     elif "left" in layout:

@@ -32,7 +32,13 @@ class Checkpoints(Generic[C]):
 
     def load(self, seed: int) -> Run[C] | None:
         path = self._path(seed)
-        return read_document(path, _KIND, _VERSION, self._parse) if path.exists() else None
+        run = read_document(path, _KIND, _VERSION, self._parse) if path.exists() else None
+        iterations = self.problem.schedule.iterations
+        if run and (run.seed != seed or not 0 <= run.iteration < iterations + bool(run.milestones)):
+            raise ValueError(
+                f"{path} is not a run of this search; remove it to start that run afresh"
+            )
+        return run
 
     def _path(self, seed: int) -> Path:
         return self.folder / f"seed-{seed}.json"

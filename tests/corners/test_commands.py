@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 
 import numpy as np
@@ -60,6 +61,9 @@ def test_detect_writes_what_python_finds(folder):
         (["detect", ".", "--threshold", 300], "from 1 to 255"),
         (["detect", ".", "--detector", "nope"], "fast9"),
         (["detect", ".", "--plot", f"{ODD}.png"], "is an input"),
+        (["detect", ".", "--plot", "c.psd"], "must end in"),
+        (["detect", ".", "--plot", "c.png", "--out", "c.png"], "another output"),
+        (["learn", "--arc", 9, "--out", f"{ODD}.png"], "earlier result"),
         (["detect", __file__], "not an image"),
         (["generate", "fast9", "--out", "c", "--prefix", "int"], "prefix"),
         (["generate", f"{ODD}.png", "--out", "c"], "not valid JSON"),
@@ -131,3 +135,13 @@ def test_a_failed_write_leaves_the_old_file(folder):
         stream.write("new")
         raise OSError("the disk is full")
     assert [path.read_text() for path in folder.glob("*.csv")] == ["old"]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_written_to_and_not_replaced(folder):
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    fastgen_("detect", ".", "--out", "pipe", "--max-corners", 1)
+    assert os.read(reader, 99).startswith(b"image,x,y,score")
+    assert (folder / "pipe").is_fifo()
+    os.close(reader)

@@ -7,13 +7,14 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
+import imagecodecs
 import joblib
 import numpy as np
 import pytest
 from corner_reference import rows
 from corner_samples import texture
 from fastgen.generated import fast9
-from PIL import Image
+from PIL import Image, ImageOps
 
 import fastgen
 from fastgen.images.arguments import grey_rows
@@ -127,21 +128,27 @@ def test_image_files_keep_their_values(tmp_path):
         (tmp_path / f"{top}.pgm").write_bytes(
             b"P5 160 120 %d\n" % top + deep.astype(">u2").tobytes()
         )
+    for suffix, encode in [("png", imagecodecs.png_encode), ("tif", imagecodecs.tiff_encode)]:
+        (tmp_path / f"colour.{suffix}").write_bytes(encode(np.dstack([deep] * 3)))
     for path in tmp_path.iterdir():
         assert np.array_equal(fastgen.read_image(path), deep), path
     palette = Image.fromarray(255 - IMAGE)
     palette.putpalette(np.arange(255, -1, -1, np.uint8).repeat(3).tobytes())
     palette.save(tmp_path / "palette.png")
     assert np.array_equal(fastgen.read_image(tmp_path / "palette.png"), IMAGE)
+    assert same(fast9.detect(palette), fast9.detect(IMAGE))
 
 
-def test_a_jpeg_is_turned_upright(tmp_path):
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("name", ["a.JPG", "a.tif"])
+def test_an_image_is_turned_upright(orientation, name, tmp_path):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(IMAGE).save(tmp_path / "a.JPG", exif=exif, quality=100)
-    assert (
-        np.abs(fastgen.read_image(tmp_path / "a.JPG") - np.rot90(IMAGE, -1).astype(int)).max() < 4
-    )
+    exif[0x0112] = orientation
+    Image.fromarray(IMAGE).save(tmp_path / name, exif=exif)
+    with (tmp_path / name).open("rb") as stream:
+        assert np.array_equal(
+            fastgen.read_image(tmp_path / name), ImageOps.exif_transpose(Image.open(stream))
+        )
 
 
 def test_a_cut_image_is_named(tmp_path):
@@ -198,10 +205,14 @@ def test_subpixel_positions_follow_a_blob():
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 def test_a_pyramid_maps_positions_back(scale, dtype):
     y, x = np.indices((201, 303))
-    blob = (250 * np.exp(-((x - 181.5) ** 2 + (y - 93.5) ** 2) / 120)).astype(dtype)
-    found = fast9.detect_pyramid(blob, levels=4, scale=scale, threshold=50, subpixel=True)
-    assert found.scale.min() > 1
-    assert np.abs(found.xy[found.score.argmax()] - (181.5, 93.5)).max() < 0.7
+    errors = []
+    for centre in np.random.default_rng(0).uniform(80, 120, (20, 2)):
+        blob = (250 * np.exp(-((x - centre[0]) ** 2 + (y - centre[1]) ** 2) / 120)).astype(dtype)
+        found = fast9.detect_pyramid(blob, levels=4, scale=scale, threshold=50, subpixel=True)
+        assert found.scale[best := found.score.argmax()] == scale**3
+        errors.append(found.xy[best] - centre)
+    assert np.abs(errors).max() < scale**3 / 2
+    assert np.abs(np.mean(errors, axis=0)).max() < 0.3  # half a level's pixel would show here
     capped = fast9.detect_pyramid(texture(201, 303), 3, scale, max_corners=90, mask=x > 150)
     assert (len(capped), len(set(capped.scale))) == (90, 3)
     assert capped.xy[:, 0].min() > 148

@@ -227,3 +227,18 @@ def test_the_papers_recipe_starts_from_any_detector(start):
     )
     assert result.start.trees == fastgen.load(start).definition.trees
     assert result.cost <= result.start_cost < 100
+
+
+def test_a_search_stopped_at_its_very_end_resumes_with_the_same_cost_only(tmp_path):
+    def interrupt(result):
+        raise KeyboardInterrupt
+
+    options = {"out": tmp_path, "iterations": np.int64(5), "megapixels": 0.5, "runs": 1}
+    with pytest.raises(KeyboardInterrupt):
+        fastgen.search_corners(
+            cost=lambda t: np.float32(-t.repeatability), finish=interrupt, **options
+        )
+    with pytest.raises(ValueError, match=r"other settings \(cost\)"):
+        fastgen.search_corners(cost=lambda t: t.operations, **options)
+    fastgen.search_corners(cost=lambda t: np.float32(-t.repeatability), **options)
+    assert not (tmp_path / "checkpoints").exists()

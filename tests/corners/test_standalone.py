@@ -104,6 +104,7 @@ COMPILERS = {
     "C99, optimised": ["gcc", "-std=c99", "-O3"],
     "C++": ["g++", "-x", "c++", "-O2"],
     "Cortex-M0": [*M0, "-O2"],
+    "Cortex-M0, small": [*M0, "-Os"],
     **{
         target: [*cross.ZIG, "cc", "-target", *target.split(), "-O2"]
         for target in [
@@ -140,7 +141,7 @@ def test_builds_for_other_systems(target, tmp_path):
 
 def test_nested_if_fast9_fits_a_microcontroller(tmp_path):
     cross.write_files(tmp_path, emit(FAST9, "d", "nested-if"))
-    cross.run(cross.need(M0[0]), *M0[1:], "-Os", "-c", "d.c", folder=tmp_path)
+    cross.run(cross.need(M0[0]), *M0[1:], *cross.STRICT, "-Os", "-c", "d.c", folder=tmp_path)
     sizes = cross.run("arm-none-eabi-size", "d.o", folder=tmp_path).splitlines()[1].split()
     assert int(sizes[3]) <= 16_000
 

@@ -102,3 +102,10 @@ def test_detections_meet_their_labels(tmp_path):
     assert list(pair_up(found, labels, ["c.png"])) == ["c.png"]
     with pytest.raises(ValueError, match="name the images alike"):
         pair_up({"c.png": found["c.png"]}, labels)
+
+
+def test_the_size_of_the_image_is_not_taken_for_a_box(tmp_path):
+    rows = "".join(f"a.png,64,48,{x},20\n" for x in (5, 20, 40, 60))
+    [labels] = objects.read_labels(write(tmp_path, "filename,width,height,x,y\n" + rows)).values()
+    assert labels.xy[:, 0].tolist() == [5, 20, 40, 60]
+    assert not labels.size.any()
