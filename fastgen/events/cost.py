@@ -15,9 +15,7 @@ from fastgen.events.geometry import Floats, transform
 from fastgen.events.recording import join
 from fastgen.events.scene import Scene
 from fastgen.events.surfaces import Decaying
-from fastgen.images.corners import Corners
 from fastgen.images.evaluator import Evaluator
-from fastgen.images.kernel import as_corners
 from fastgen.images.steady import Candidate
 from fastgen.trees.detector import Detector
 
@@ -64,12 +62,6 @@ def bursts(scene: Scene, every_us: int) -> Iterator[Burst]:
         yield Burst(list(images), np.stack(lively), views[0] @ np.linalg.inv(views))
 
 
-class _FineEvaluator(Evaluator):
-    def fine_corners(self, frame: int) -> Corners:
-        count = len(self.detect(frame))
-        return as_corners(self._records[:count], subpixel=True)
-
-
 @dataclass
 class Repeatability:
     """How many corners stay on one point of the poster for 100 ms, and what share of all that is.
@@ -91,7 +83,7 @@ class Repeatability:
         self._sizes = np.array([burst.lively.shape[:0:-1] for burst in self._bursts])[:, None]
         frames = [image for burst in self._bursts for image in burst.images]
         options = {"max_corners": _CONSIDERED * self.corners, "subpixel": 1}
-        self._evaluator = _FineEvaluator(frames, [options] * len(frames))
+        self._evaluator = Evaluator(frames, [options] * len(frames))
 
     def cost(self, detector: Detector) -> float:
         corners, repeated = self.repeats(detector)
@@ -127,7 +119,7 @@ class Repeatability:
         xy, score, lively = np.zeros((*shape, 2)), np.zeros(shape), np.zeros(shape, bool)
         self._evaluator.choose(detector)
         for frame, (burst, look) in enumerate(np.ndindex(shape[:2])):
-            found = self._evaluator.fine_corners(frame)
+            found = self._evaluator.detect(frame)
             xy[burst, look, : len(found)], score[burst, look, : len(found)] = found.xy, found.score
         xy = 2 * xy + 0.5
         x, y = np.moveaxis(xy + 0.5, -1, 0).astype(int)
