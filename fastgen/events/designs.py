@@ -16,7 +16,7 @@ from fastgen.trees.tree import Tree, accepts_flat, decode_tree, encode_tree, siz
 KIND, _VERSION = "event detector", 1
 MAX_TREES, MAX_TREE_SIZE = 8, 5000
 MAX_TRAIL_US = 10**9
-_PEAK_THRESHOLD = 65
+_PEAK_THRESHOLD = 45
 
 
 class Method(NamedTuple):

@@ -15,6 +15,8 @@ from events_reference import small_scene, untidy_events
 import fastgen
 from fastgen import events
 from fastgen.events.designs import Design, load_design, shipped
+from fastgen.events.evaluate import evaluate
+from fastgen.events.simulate import Sensor, simulate
 from fastgen.events.source import generated_files
 from fastgen.native.compiler import find_compiler
 from fastgen.trees.offsets import annulus
@@ -185,6 +187,15 @@ def test_peaks_stay_on_the_same_points_of_the_poster(name):
 
     assert len(corners) > 500
     assert spread(corners) < 0.6 * spread(stream[:: len(stream) // len(corners)])
+
+
+def test_peaks_last_on_a_small_slow_and_noisy_sensor():
+    sensor = Sensor(128, 128, contrast=0.3, mismatch=0.25, noise_hz=2, jitter_us=400)
+    scene = simulate("coins", 1.5, sensor, speeds=(30, 120), seed=71)
+    result = evaluate(scene, "steady_events", intervals_ms=(100,))
+    assert result.lifetime > 0.19
+    assert result.reprojection[100].failed < 0.25
+    assert result.reprojection[100].true_error < 4.5
 
 
 def test_an_image_detector_file_runs_on_events(tmp_path):
