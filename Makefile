@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Packages are installed uncompiled, to save time, so let Python keep what it does compile.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint
 

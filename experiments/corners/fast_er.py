@@ -1,19 +1,15 @@
-"""Find `fast_er`: full-length runs of the paper's recipe, of which the best by AUR is shipped.
+"""Find `fast_er`: full-length runs of the paper's recipe, on three frames as published.
 
-Three train on graf alone, as the paper trained on one scene, and one on all training sequences.
+Of the runs, the one with the best AUR on all training sequences is shipped.
 """
 
 from common import images, measure, ship
 
 import fastgen
 
-RUNS = [("graf", 0), ("graf", 1), ("graf", 2), (".", 0)]
-
+graf = images("train") / "graf"
 found = {
-    f"{folder} {seed}": fastgen.search_corners(
-        images("train") / folder, recipe="paper", seed=seed
-    ).detector
-    for folder, seed in RUNS
+    seed: fastgen.search_corners(graf, recipe="paper", seed=seed).detector for seed in range(3)
 }
-quality = measure("train", {name: fastgen.CornerDetector(d) for name, d in found.items()})
-ship("fast_er", found[max(found, key=lambda name: quality.mean(name).aur)], __file__)
+quality = measure("train", {seed: fastgen.CornerDetector(d) for seed, d in found.items()})
+ship("fast_er", found[max(found, key=lambda seed: quality.mean(seed).aur)], __file__)
