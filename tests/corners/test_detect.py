@@ -209,7 +209,8 @@ def test_a_pyramid_maps_positions_back(scale, dtype):
     for centre in np.random.default_rng(0).uniform(80, 120, (20, 2)):
         blob = (250 * np.exp(-((x - centre[0]) ** 2 + (y - centre[1]) ** 2) / 120)).astype(dtype)
         found = fast9.detect_pyramid(blob, levels=4, scale=scale, threshold=50, subpixel=True)
-        assert found.scale[best := found.score.argmax()] == scale**3
+        best = found.score.argmax()
+        assert found.scale[best] == scale**3
         errors.append(found.xy[best] - centre)
     assert np.abs(errors).max() < scale**3 / 2
     assert np.abs(np.mean(errors, axis=0)).max() < 0.3  # half a level's pixel would show here
