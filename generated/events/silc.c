@@ -9135,7 +9135,7 @@ INLINE int judge(detector *d, const event *events, int count)
     return corners;
 }
 
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
 __attribute__((target("avx512f,avx512bw,bmi,popcnt")))
 static int judge_avx512(detector *d, const event *events, int count)
 {
@@ -9143,7 +9143,7 @@ static int judge_avx512(detector *d, const event *events, int count)
 }
 #endif
 
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
 __attribute__((target("avx2,bmi,popcnt")))
 static int judge_avx2(detector *d, const event *events, int count)
 {
@@ -9158,14 +9158,14 @@ static int judge_plain(detector *d, const event *events, int count)
 }
 #endif
 
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
 #include <cpuid.h>
 #endif
 
 static int runnable(void)
 {
     int found = 0;
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     found |= 1 << 2; /* sse2 */
 #endif
 #if defined(__ARM_NEON) && defined(__GNUC__)
@@ -9177,7 +9177,7 @@ static int runnable(void)
 #if 1
     found |= 1 << 5; /* plain */
 #endif
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     /* Under a hypervisor cpuid costs more than a small image does, so ask once. */
     static int remembered;
     unsigned a, b, c, d, saved;
@@ -9199,11 +9199,11 @@ static int runnable(void)
 
 static int judge_fastest(detector *d, const event *events, int count)
 {
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (runnable() & 1 << 0)
         return judge_avx512(d, events, count);
 #endif
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (runnable() & 1 << 1)
         return judge_avx2(d, events, count);
 #endif

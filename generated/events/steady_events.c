@@ -626,7 +626,7 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
     return (int8_t)(after > before ? shift : -shift);
 }
 
-#if defined(__SSE2__) && defined(__GNUC__) /* avx512 */
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__) /* avx512 */
 #include <immintrin.h>
 
 #define V_TARGET __attribute__((target("avx512f,avx512bw,bmi,popcnt")))
@@ -818,7 +818,7 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #define V_AVG(a, b) _mm512_avg_epu16(a, b)
 #define V_MASK uint64_t
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu16_mask(a, b))
-#define V_FIRST(mask) __builtin_ctzll((mask) | 1ull << (V_LANES - 1))
+#define V_FIRST(mask) (int)_tzcnt_u64(mask)
 
 /* The scores of row y, without the border. */
 V_TARGET static const uint16_t *scores_8_avx512(detection *run, int y)
@@ -890,6 +890,15 @@ V_TARGET static void record_8_avx512(detection *run, const uint16_t *const *rows
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            steady_events_image_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -914,7 +923,7 @@ V_TARGET static void suppress_8_avx512(detection *run, const uint16_t *const *ro
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
@@ -939,11 +948,13 @@ V_TARGET static void suppress_8_avx512(detection *run, const uint16_t *const *ro
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
             const int i = __builtin_ctzll(open);
             V_MASK left = peaks[i];
+            uint16_t *next = columns + found;
+            found += __builtin_popcountll(left);
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
             } while (left);
         }
         if (found)
@@ -1034,7 +1045,7 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #undef V_FIRST
 #endif /* avx512 */
 
-#if defined(__SSE2__) && defined(__GNUC__) /* avx2 */
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__) /* avx2 */
 #include <immintrin.h>
 
 #define V_TARGET __attribute__((target("avx2,bmi,popcnt")))
@@ -1301,6 +1312,15 @@ V_TARGET static void record_8_avx2(detection *run, const uint16_t *const *rows, 
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            steady_events_image_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -1325,7 +1345,7 @@ V_TARGET static void suppress_8_avx2(detection *run, const uint16_t *const *rows
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
@@ -1350,11 +1370,13 @@ V_TARGET static void suppress_8_avx2(detection *run, const uint16_t *const *rows
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
             const int i = __builtin_ctzll(open);
             V_MASK left = peaks[i];
+            uint16_t *next = columns + found;
+            found += __builtin_popcountll(left);
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
             } while (left);
         }
         if (found)
@@ -1446,7 +1468,7 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #undef V_FIRST
 #endif /* avx2 */
 
-#if defined(__SSE2__) && defined(__GNUC__) /* sse2 */
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__) /* sse2 */
 #include <emmintrin.h>
 
 #define V_TARGET
@@ -1712,6 +1734,15 @@ V_TARGET static void record_8_sse2(detection *run, const uint16_t *const *rows, 
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            steady_events_image_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -1736,7 +1767,7 @@ V_TARGET static void suppress_8_sse2(detection *run, const uint16_t *const *rows
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
@@ -2120,6 +2151,15 @@ V_TARGET static void record_8_neon(detection *run, const uint16_t *const *rows, 
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            steady_events_image_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -2144,7 +2184,7 @@ V_TARGET static void suppress_8_neon(detection *run, const uint16_t *const *rows
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
@@ -2527,6 +2567,15 @@ V_TARGET static void record_8_wasm(detection *run, const uint16_t *const *rows, 
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            steady_events_image_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -2551,7 +2600,7 @@ V_TARGET static void suppress_8_wasm(detection *run, const uint16_t *const *rows
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
     for (int start = 0; start < width; start += 64 * V_LANES) {
         V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 1];
+        uint16_t columns[64 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
@@ -2932,6 +2981,15 @@ V_TARGET static void record_8_plain(detection *run, const uint16_t *const *rows,
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
     const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
+    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+        for (int i = 0; i < found; i++) {
+            steady_events_image_corner *corner = out + count + i;
+            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
+            corner->cell = 0, corner->dx = corner->dy = 0;
+        }
+        run->count += (size_t)found;
+        return;
+    }
     for (int i = 0; i < found; i++) {
         const int at = start + columns[i], x = at + border;
         if (count < capacity) {
@@ -2955,8 +3013,8 @@ V_TARGET static void suppress_8_plain(detection *run, const uint16_t *const *row
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
     for (int start = 0; start < width; start += 1 * V_LANES) {
-        V_MASK peaks[1];
-        uint16_t columns[1 * V_LANES + 1];
+        V_MASK peaks[1] = {0};
+        uint16_t columns[1 * V_LANES + 4];
         uint64_t open = 0, hits = 0;
         int found = 0;
         for (ptrdiff_t x = lesser(start + 0 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
@@ -3072,14 +3130,14 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 #undef V_FIRST
 #endif /* plain */
 
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
 #include <cpuid.h>
 #endif
 
 static int runnable_targets(void)
 {
     int found = 0;
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     found |= 1 << 2; /* sse2 */
 #endif
 #if defined(__ARM_NEON) && defined(__GNUC__)
@@ -3091,7 +3149,7 @@ static int runnable_targets(void)
 #if 1
     found |= 1 << 5; /* plain */
 #endif
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     /* Under a hypervisor cpuid costs more than a small image does, so ask once. */
     static int remembered;
     unsigned a, b, c, d, saved;
@@ -3119,15 +3177,15 @@ static ptrdiff_t start8(detection *run, const void *image, ptrdiff_t stride, voi
         return STEADY_EVENTS_IMAGE_WORK_TOO_SMALL;
     run->image = image, run->stride = stride;
     reset(run);
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 0)
         return scan_8_avx512(run);
 #endif
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 1)
         return scan_8_avx2(run);
 #endif
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 2)
         return scan_8_sse2(run);
 #endif
@@ -3217,6 +3275,7 @@ typedef struct {
     int32_t x, y, strength;
     int32_t bid;            /* its strength against the bar and its rivals */
     int32_t next;           /* 1 + the number of the next peak in its list, or 0 */
+    int16_t vx, vy;         /* its motion in 16 looks */
     int16_t last_x, last_y; /* the pixel of its last corner */
     int16_t lost, found_again;
     uint64_t last_time;
@@ -3251,15 +3310,16 @@ typedef struct {
 enum {
     BORDER = 5,
     LOWEST_BAR = 148 * 256 / 4, /* a quarter of a grey level, times the weights */
-    PIXELS_AN_EVENT = 16, /* look once for each so many pixels' worth of events, */
-    EVENTS_A_WINNER = 32, /* and sooner if the winners get this many each, as on a lone object, */
+    PIXELS_AN_EVENT = 14, /* look once for each so many pixels' worth of events, */
+    EVENTS_A_WINNER = 64, /* and sooner if the winners get this many each, as on a lone object, */
     LONGEST_WAIT = 30000, /* and at least this often */
-    SAME_PEAK = 40,       /* a corner this close to a peak is that peak */
+    SAME_WINNER = 64,     /* a corner this close to where a winner is expected continues it; */
+    SAME_LOSER = 24,      /* other peaks must be steadier, so that those that wander never win */
     RIVALS = 128,         /* of peaks this close, only the strongest wins */
     SQUARE = 2 * RIVALS,  /* so all rivals lie in the four squares around a peak */
-    NEAREST = 28,         /* a peak accepts events this close; */
-    FARTHEST = 62,        /* and while it gets none, ever farther, up to this */
-    SHIFT_OF_WAIT = 7,    /* by one step every 128 microseconds */
+    NEAREST = 20,         /* a peak accepts events this close; */
+    FARTHEST = 88,        /* and while it gets none, ever farther, up to this */
+    SHIFT_OF_WAIT = 6,    /* by one step every 64 microseconds */
     LONGEST_STEP = 3,     /* pixels from one of a peak's corners to the next, */
     FORGOTTEN = 7000      /* unless this much time has passed */
 };
@@ -3335,48 +3395,67 @@ static void lay_out_memory(detector *d, char *memory)
 
 INLINE int32_t squared(int32_t x, int32_t y) { return x * x + y * y; }
 
-/* Set the owner of the 4x4 cells around a peak. */
+/* Set the owner of the 5x5 cells around a peak. */
 INLINE void paint(detector *d, const followed_peak *p, uint32_t owner)
 {
     const int stride = stride_of(d->width);
-    uint32_t *corner = d->owner + ((p->y + 32 * BORDER - 40) >> 5) * stride + ((p->x + 32 * BORDER - 40) >> 5);
-    for (int y = 0; y < 4; y++)
-        for (int x = 0; x < 4; x++)
+    uint32_t *corner = d->owner + ((p->y + 32 * BORDER - 56) >> 5) * stride + ((p->x + 32 * BORDER - 56) >> 5);
+    for (int y = 0; y < 5; y++)
+        for (int x = 0; x < 5; x++)
             corner[y * stride + x] = owner;
 }
 
-/* Field by field, since copying a whole structure may call memcpy. */
-INLINE void continue_peak(followed_peak *next, const followed_peak *old, int32_t x, int32_t y, int32_t strength)
+INLINE int32_t expected_x(const followed_peak *p) { return p->x + p->vx / 16; }
+INLINE int32_t expected_y(const followed_peak *p) { return p->y + p->vy / 16; }
+
+/* Continue a peak that was seen at (dx, dy) from where it was expected: go half of the way there,
+   and correct its motion. Field by field, since copying a whole structure may call memcpy. */
+INLINE void continue_peak(followed_peak *next, const followed_peak *old, int32_t dx, int32_t dy, int32_t strength)
 {
-    next->x = x, next->y = y, next->strength = strength;
+    next->x = expected_x(old) + dx / 2, next->y = expected_y(old) + dy / 2;
+    next->vx = (int16_t)(old->vx + dx), next->vy = (int16_t)(old->vy + dy);
+    next->strength = strength;
     next->bid = old->lost ? strength : strength + strength / 2 + strength / 8; /* favour a winner */
     next->last_x = old->last_x, next->last_y = old->last_y, next->last_time = old->last_time;
     next->found_again = 0;
 }
 
-/* Make a peak of each corner, and let each winner that has none fade. Returns the number of peaks. */
+INLINE void start_peak(followed_peak *p, int32_t x, int32_t y, int32_t strength)
+{
+    p->x = x, p->y = y, p->bid = p->strength = strength;
+    p->vx = p->vy = p->last_x = p->last_y = p->found_again = 0;
+    p->last_time = 0;
+}
+
+INLINE int stays_on_sensor(const detector *d, const followed_peak *p)
+{
+    return (uint32_t)expected_x(p) < 16 * (uint32_t)d->width && (uint32_t)expected_y(p) < 16 * (uint32_t)d->height;
+}
+
+/* Make a peak of each corner. A winner that has none keeps moving, and fades. Returns the number of peaks. */
 INLINE int renew_peaks(detector *d, int corners)
 {
-    static const followed_peak unknown = {0, 0, 0, 0, 0, 0, 0, 1, 0, 0};
     const int stride = stride_of(d->width), room = (int)most_peaks(d->width, d->height);
     int count = corners;
     for (int i = 0; i < corners; i++) {
         const steady_events_image_corner *corner = d->found + i;
         const int32_t x = 32 * corner->x + 8 + corner->dx / 4, y = 32 * corner->y + 8 + corner->dy / 4;
-        const int32_t score = corner->score * 256;
         const uint32_t owner = d->owner[(corner->y + BORDER) * stride + corner->x + BORDER];
         followed_peak *old = d->peaks + (owner ? owner / 2 - 1 : 0);
-        if (owner && squared(old->x - x, old->y - y) < SAME_PEAK * SAME_PEAK) {
+        const int32_t dx = x - expected_x(old), dy = y - expected_y(old), same = owner & 1 ? SAME_WINNER : SAME_LOSER;
+        if (owner && squared(dx, dy) < same * same) {
+            /* A surprising corner counts for less, as it may be sliding along an edge. */
+            const int32_t score = corner->score * (256 - 256 * squared(dx, dy) / (SAME_WINNER * SAME_WINNER));
             old->found_again = 1;
-            continue_peak(d->spare + i, old, x, y, old->strength + (score - old->strength) / 16);
+            continue_peak(d->spare + i, old, dx, dy, old->strength + (score - old->strength) / 16);
         } else {
-            continue_peak(d->spare + i, &unknown, x, y, score / 2);
+            start_peak(d->spare + i, x, y, corner->score * 256 / 3);
         }
     }
     for (const followed_peak *old = d->peaks; old < d->peaks + d->peak_count; old++) {
         paint(d, old, 0);
-        if (!old->lost && !old->found_again && count < room)
-            continue_peak(d->spare + count++, old, old->x, old->y, old->strength - old->strength / 4);
+        if (!old->lost && !old->found_again && count < room && stays_on_sensor(d, old))
+            continue_peak(d->spare + count++, old, 0, 0, old->strength - old->strength / 8);
     }
     return count;
 }
@@ -3428,7 +3507,7 @@ INLINE int choose_winners(detector *d)
 INLINE void look(detector *d, uint64_t now)
 {
     const int stride = stride_of(d->width), width = halved(d->width);
-    d->options.threshold = d->bar * 5 / 8 / 256 + 1; /* a winner may fall this low and stay */
+    d->options.threshold = d->bar / 256 + 1;
     read_decaying(d->surface, cell_count(d->width, d->height), d->image);
     const ptrdiff_t corners = steady_events_image_detect(d->image + BORDER * stride + BORDER, width, halved(d->height), stride,
         &d->options, d->work, steady_events_image_work_size(width, NULL), d->found, most_corners(d->width, d->height));
@@ -3485,7 +3564,7 @@ INLINE int judge(detector *d, const event *events, int count)
     return corners;
 }
 
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
 __attribute__((target("avx512f,avx512bw,bmi,popcnt")))
 static int judge_avx512(detector *d, const event *events, int count)
 {
@@ -3493,7 +3572,7 @@ static int judge_avx512(detector *d, const event *events, int count)
 }
 #endif
 
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
 __attribute__((target("avx2,bmi,popcnt")))
 static int judge_avx2(detector *d, const event *events, int count)
 {
@@ -3508,14 +3587,14 @@ static int judge_plain(detector *d, const event *events, int count)
 }
 #endif
 
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
 #include <cpuid.h>
 #endif
 
 static int runnable(void)
 {
     int found = 0;
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     found |= 1 << 2; /* sse2 */
 #endif
 #if defined(__ARM_NEON) && defined(__GNUC__)
@@ -3527,7 +3606,7 @@ static int runnable(void)
 #if 1
     found |= 1 << 5; /* plain */
 #endif
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     /* Under a hypervisor cpuid costs more than a small image does, so ask once. */
     static int remembered;
     unsigned a, b, c, d, saved;
@@ -3549,11 +3628,11 @@ static int runnable(void)
 
 static int judge_fastest(detector *d, const event *events, int count)
 {
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (runnable() & 1 << 0)
         return judge_avx512(d, events, count);
 #endif
-#if defined(__SSE2__) && defined(__GNUC__)
+#if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (runnable() & 1 << 1)
         return judge_avx2(d, events, count);
 #endif

@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-#define STEADY_EVENTS_THRESHOLD 51
+#define STEADY_EVENTS_THRESHOLD 39
 
 typedef struct {
     int64_t t;     /* microseconds */
