@@ -1,14 +1,10 @@
-import io
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from fastgen.cli import common
-from fastgen.files import csv_text, write_csv
-
-if TYPE_CHECKING:
-    from fastgen.images.corners import Corners
+from fastgen.files import write_csv
 
 
 @click.command()
@@ -43,6 +39,7 @@ def detect(
     from concurrent.futures import ThreadPoolExecutor
 
     from fastgen.cli.overlay import overlay, save_picture
+    from fastgen.cli.rows import csv_rows
     from fastgen.images.files import image_files, read_image
     from fastgen.images.shipped import detector_path, load
 
@@ -62,7 +59,7 @@ def detect(
             corners = finder.detect_pyramid(image, levels, **options)
         if picture:
             save_picture(overlay(image, corners.xy), picture)
-        return _csv_rows(str(path), corners)
+        return csv_rows([*corners.xy.T, corners.score], str(path))
 
     # Decoding takes far longer than detecting, and Pillow releases the GIL for it.
     with common.csv_output(out) as stream, ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
@@ -70,13 +67,3 @@ def detect(
         for start in range(0, len(paths), 64):
             batch = slice(start, start + 64)
             stream.writelines(pool.map(process, paths[batch], plots[batch]))
-
-
-def _csv_rows(name: str, corners: "Corners") -> str:
-    """Format all rows in one step, which is several times faster than the csv module."""
-    import numpy as np
-
-    position = "%d" if corners.xy.dtype.kind == "i" else "%.2f"
-    row = io.StringIO()
-    write_csv(row, [csv_text(name).replace("%", "%%"), position, position, "%d"], [])
-    return row.getvalue() * len(corners) % tuple(np.c_[corners.xy, corners.score].ravel().tolist())

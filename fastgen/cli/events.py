@@ -1,7 +1,6 @@
 """`fastgen events`: corners and tracks from event cameras, and new detectors for them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -23,7 +22,6 @@ from fastgen.files import keep_earlier
 
 if TYPE_CHECKING:
     from fastgen.events.evaluate import Detection
-    from fastgen.events.recording import Events
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -99,11 +97,6 @@ def _detections(
     return (source.width, source.height), counted()
 
 
-def _lines(line: str, records: "Events") -> str:
-    """Format all records at once, which is several times faster than the csv module."""
-    return line * len(records) % tuple(chain.from_iterable(records.tolist()))
-
-
 @events.command()
 @detector_options
 @reading_options
@@ -118,6 +111,7 @@ def detect(
 ) -> None:
     """Write the events of RECORDING that are corners, as t_us,x,y,p."""
     from fastgen.cli.events_pictures import Excerpt
+    from fastgen.cli.rows import csv_rows
 
     check_picture_name(plot)
     size, found = _detections(recording, detector, threshold, trail_us, [out, plot], reading)
@@ -125,7 +119,7 @@ def detect(
     with csv_output(out) as stream:
         stream.write("t_us,x,y,p\n")
         for part in found:
-            stream.write(_lines("%d,%d,%d,%d\n", part.corners))
+            stream.write(csv_rows([part.corners[name] for name in "txyp"]))
             if plot:
                 excerpt.add(part.events, part.corners)
     if plot:
@@ -152,6 +146,7 @@ def track(
 ) -> None:
     """Write the tracks of RECORDING's corners, as t_us,id,x,y."""
     from fastgen.cli.events_pictures import Excerpt
+    from fastgen.cli.rows import csv_rows
     from fastgen.events import Tracker
 
     check_picture_name(plot)
@@ -163,7 +158,7 @@ def track(
         stream.write("t_us,id,x,y\n")
         for part in found:
             points = tracker.process(part.corners)
-            stream.write(_lines("%d,%d,%.2f,%.2f\n", points))
+            stream.write(csv_rows([points[name] for name in ("t", "id", "x", "y")]))
             if plot or animation:
                 excerpt.add(part.events, points)
     if plot:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from fastgen.images.arguments import mask_rows, whole_number
 from fastgen.images.corners import Corners
+from fastgen.native import load_template
 
 MAX_LEVELS = 32
 
@@ -25,7 +25,7 @@ def detect_pyramid(
         raise ValueError(f"scale must be above 1 and at most 8, not {scale}")
     pyramid, scale = [image], float(scale)
     for _ in range(1, whole_number("levels", levels, 1, MAX_LEVELS)):
-        if min(pyramid[-1].shape) >= scale:
+        if min(pyramid[-1].shape) >= 2 * scale:
             pyramid.append(shrink(pyramid[-1], scale))
     if mask is not None:
         mask = mask_rows(mask, image.shape)
@@ -46,7 +46,11 @@ def detect_pyramid(
         left -= len(corners) if max_corners else 0
         scales = np.full(len(corners), factor, np.float32)
         found.append(
-            (((corners.xy + 0.5) * factor - 0.5).astype(np.float32), corners.score, scales)
+            (
+                np.ascontiguousarray(corners.xy, np.float32) * factor + (factor - 1) / 2,
+                corners.score,
+                scales,
+            )
         )
 
     xy, score, scales = (np.concatenate(parts[::-1]) for parts in zip(*found, strict=True))
@@ -55,12 +59,21 @@ def detect_pyramid(
 
 
 def shrink(image: np.ndarray, factor: float) -> np.ndarray:
-    """Shrink by exactly `factor`, with antialiasing. Less than a pixel is lost at the far edges."""
-    height, width = (int(side / factor) for side in image.shape)
-    if factor == 2:
-        rows = np.add(image[0 : 2 * height : 2], image[1::2], dtype=f"u{2 * image.itemsize}")
-        return np.asarray((rows[:, 0 : 2 * width : 2] + rows[:, 1::2] + 2) >> 2, image.dtype)
-    box = (0, 0, min(width * factor, image.shape[1]), min(height * factor, image.shape[0]))
-    return np.asarray(
-        Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR, box)
+    """Shrink by exactly `factor`. Under a pixel is lost at the far edges."""
+    while factor > 2:  # bilinear sampling would skip pixels
+        image, factor = shrink(image, 2), factor / 2
+    ys, xs = (
+        np.rint(256 * ((np.arange(int(side / factor)) + 0.5) * factor - 0.5))
+        .clip(0, 256 * (side - 1) - 1)
+        .astype(np.uint32)
+        for side in image.shape
     )
+    out = np.empty((len(ys), len(xs)), image.dtype)
+    blend = np.empty(image.shape[1], f"u{2 * image.itemsize}")
+    library = load_template("images/shrink", bits=8 * image.itemsize)
+    pixels, pointer = np.ascontiguousarray(image), library.pointer
+    library.functions.shrink(
+        pointer(pixels), image.shape[1], pointer(xs), len(xs),
+        pointer(ys), len(ys), pointer(blend), pointer(out),
+    )  # fmt: skip
+    return out

@@ -14,6 +14,7 @@ from PIL import Image
 import fastgen
 from fastgen import files
 from fastgen.cli.main import main
+from fastgen.cli.rows import csv_rows
 from fastgen.images import shipped
 
 IMAGE = texture(100, 130)
@@ -145,3 +146,21 @@ def test_a_pipe_is_written_to_and_not_replaced(folder):
     assert os.read(reader, 99).startswith(b"image,x,y,score")
     assert (folder / "pipe").is_fifo()
     os.close(reader)
+
+
+def test_rows_of_numbers_are_formatted_as_python_does():
+    random = np.random.default_rng(0)
+    whole = np.r_[
+        0,
+        9,
+        10,
+        -(2**63),
+        2**63 - 1,
+        random.integers(-(10**18), 10**18, 200) >> np.arange(200) % 60,
+    ]
+    fractions = random.normal(0, 300, len(whole)).astype(np.float32)
+    expected = "".join(
+        f'"a,é",{a},{b:z.2f}\n' for a, b in zip(whole, fractions.tolist(), strict=True)
+    )
+    assert csv_rows([whole, fractions], "a,é") == expected
+    assert csv_rows([whole[:0]]) == ""

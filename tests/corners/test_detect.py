@@ -15,10 +15,12 @@ from corner_reference import rows
 from corner_samples import texture
 from fastgen.generated import fast9
 from PIL import Image, ImageOps
+from scipy import ndimage
 
 import fastgen
 from fastgen.images.arguments import grey_rows
 from fastgen.images.photographs import sample_paths
+from fastgen.images.pyramid import shrink
 from fastgen.images.shipped import shipped_names
 
 IMAGE = texture(120, 160)
@@ -217,6 +219,16 @@ def test_a_pyramid_maps_positions_back(scale, dtype):
     capped = fast9.detect_pyramid(texture(201, 303), 3, scale, max_corners=90, mask=x > 150)
     assert (len(capped), len(set(capped.scale))) == (90, 3)
     assert capped.xy[:, 0].min() > 148
+
+
+@pytest.mark.parametrize("factor", [1.001, 1.2, 2])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_shrinking_is_bilinear(factor, dtype):
+    image = texture(41, 77, dtype=dtype)
+    small = shrink(image, factor)
+    places = (np.indices(small.shape) + 0.5) * factor - 0.5
+    expected = ndimage.map_coordinates(image, places, float, order=1)
+    assert np.abs(small - expected).max() < np.iinfo(dtype).max / 200
 
 
 def test_corners_go_into_opencv():
