@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from common import images
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 import fastgen
@@ -47,7 +48,7 @@ for row, (part, result) in zip(
 ):
     for number, axes in enumerate(row):
         axes.set(title=f"{result.scenes[number].name} ({part})", ylim=(0, 1))
-        axes.set_prop_cycle(color=[*(f"C{n}" for n in range(10)), "black"])
+        axes.set_prop_cycle(color=[*colormaps["tab10"].colors, "black"])
         lines = [axes.plot(COUNTS, result.figures[name][number].curve)[0] for name in finders]
 figure.legend(lines, list(finders), loc="outside right upper")
 figure.supxlabel("corners a frame")

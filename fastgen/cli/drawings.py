@@ -72,7 +72,10 @@ def draw_trade_off(figures: Mapping[str, Figures]) -> Figure:
     axes.set_xscale("log")
     axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
     shown = {name: found for name, found in figures.items() if name != "random"}
-    marks = [axes.plot(found.mpix_per_s, found.rep3, "o")[0] for found in shown.values()]
+    marks = [
+        axes.plot(found.mpix_per_s, found.rep3, "osD"[number // 10 % 3])[0]  # colours repeat at 10
+        for number, found in enumerate(shown.values())
+    ]
     figure.legend(marks, list(shown), loc="outside right upper")
     return figure
 
