@@ -35,6 +35,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("events", "objects"):
+        return import_module(f"fastgen.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'fastgen' has no attribute {name!r}")
     return getattr(import_module(f"fastgen.{_HOMES[name]}"), name)
