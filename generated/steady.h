@@ -2,7 +2,7 @@
  * Free to use for any purpose, with no notice needed. It allocates nothing and needs no libc.
  *
  * Origin: fastgen search, recipe steady, seed 11, 3000 iterations; made by experiments/corners/steady.py
- * Default threshold 3678; no corners within 7 pixels of an edge.
+ * Default threshold 1839; no corners within 7 pixels of an edge.
  * Smooths the image by [1 2 1] at spacings 1, 1: 8 operations.
  * Smooths the scores by [1 2 1] at spacings 1, 1: 8 operations.
  * Tree 0, weight 64: 85 operations on 17 pixels.

@@ -2,7 +2,7 @@
  * Free to use for any purpose, with no notice needed. It allocates nothing and needs no libc.
  *
  * Origin: fastgen search, recipe steady, seed 1, 1200 iterations; made by experiments/corners/steady.py
- * Default threshold 9316; no corners within 5 pixels of an edge.
+ * Default threshold 4658; no corners within 5 pixels of an edge.
  * Smooths the image by [1 2 1] at spacings 1: 4 operations.
  * Smooths the scores by [1 2 1] at spacings 1, 1: 8 operations.
  * Tree 0, weight 256: 85 operations on 17 pixels.
@@ -231,7 +231,7 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
         return 0;
     run->options = o, run->pixel_size = pixel_size;
     run->width = width, run->height = height, run->inner = width - 2 * PLAN.border;
-    run->threshold = o->threshold ? o->threshold : o->max_corners ? 1 : 9316;
+    run->threshold = o->threshold ? o->threshold : o->max_corners ? 1 : 4658;
     run->lowest = 1;
     run->columns = greater(o->grid_columns, 1), run->rows = greater(o->grid_rows, 1);
     run->cells = run->columns * run->rows;

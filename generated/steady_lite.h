@@ -2,7 +2,7 @@
  * Free to use for any purpose, with no notice needed. It allocates nothing and needs no libc.
  *
  * Origin: fastgen search, recipe steady, seed 1, 1200 iterations; made by experiments/corners/steady.py
- * Default threshold 9316; no corners within 5 pixels of an edge.
+ * Default threshold 4658; no corners within 5 pixels of an edge.
  * Smooths the image by [1 2 1] at spacings 1: 4 operations.
  * Smooths the scores by [1 2 1] at spacings 1, 1: 8 operations.
  * Tree 0, weight 256: 85 operations on 17 pixels.

@@ -96,10 +96,10 @@ def _find(finder: Finder, frames: Sequence[np.ndarray]) -> tuple[list[np.ndarray
         found = [finder.detect(frame, threshold=1) for frame in frames]
         [seconds] = best_times([partial(finder.detect, frames[0], max_corners=BEST)], 0.02)
     else:
+        found = list(map(finder, frames[1:]))  # first, as a library may load on its first call
         start = time.perf_counter()
-        found = [finder(frames[0])]
+        found.insert(0, finder(frames[0]))
         seconds = time.perf_counter() - start
-        found += map(finder, frames[1:])
     return list(map(_best, found, frames)), frames[0].size / seconds / 1e6
 
 

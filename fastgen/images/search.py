@@ -174,9 +174,9 @@ def _steady(
 
     def judge(candidate: steady.Candidate) -> tuple[float, Detector]:
         trial = chosen_on.trial(candidate.detector)
-        return float(held_cost(trial)), replace(
-            trial.detector, threshold=max(1, int(trial.weakest))
-        )
+        # Half of what the median scene needs, so that dull scenes get corners too.
+        threshold = max(1, int(trial.weakest) // 2)
+        return float(held_cost(trial)), replace(trial.detector, threshold=threshold)
 
     problem = steady.steady_problem(
         trained_on, start or fast9, train_cost, iterations or steady.ITERATIONS
