@@ -15,7 +15,7 @@ ITERATIONS = 7000
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
-parser.add_argument("out", type=Path, help="a folder for checkpoints and the report")
+parser.add_argument("out", type=Path, help="a folder for the result and the report")
 options = parser.parse_args()
 
 graf, bikes, leuven, birdwoman, vitro = (
@@ -39,4 +39,4 @@ with progress_bar("Annealing", ITERATIONS) as update:
         progress=lambda runs: update(runs[0].iteration, f"cost {runs[0].best_cost:.3f}"),
     )
 report_search(outcome, options.out)
-outcome.best.design.save(Path(__file__).parents[2] / "generated" / "events" / "steady_events.json")
+outcome.best.design.save(options.out / "steady_events.json")
