@@ -1,9 +1,9 @@
-import re
 from pathlib import Path
 
 import click
 
 from fastgen.cli import common
+from fastgen.codegen.render import default_prefix
 from fastgen.files import document_kind, write_text
 
 
@@ -57,7 +57,7 @@ def _c_files(name: str, style: str, prefix: str | None) -> dict[str, str]:
         event_file if name.isidentifier() and event_file.exists() else shipped.detector_path(name)
     )
     if prefix is None:
-        prefix = re.sub(r"\W+", "_", path.stem, flags=re.ASCII)
+        prefix = default_prefix(path.stem)
     kind = document_kind(path)
     if kind in ("event detector", "object model") and style != "vector":
         raise ValueError(f"only a corner detector has a nested-if style, and {name} is an {kind}")

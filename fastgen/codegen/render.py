@@ -20,6 +20,11 @@ def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
+def default_prefix(stem: str) -> str:
+    """Make a prefix from a file's name."""
+    return re.sub(r"\W+", "_", stem, flags=re.ASCII)
+
+
 def check_prefix(prefix: str) -> str:
     """Return `prefix` if it can start the names of C and C++ functions."""
     if not re.fullmatch(r"[A-Za-z]\w{0,39}", prefix, re.ASCII) or prefix in _KEYWORDS.split():

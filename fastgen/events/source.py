@@ -1,14 +1,13 @@
 """From an event detector to its C."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from fastgen.codegen.ages import age_circuit
 from fastgen.codegen.emit import emit
-from fastgen.codegen.render import check_prefix, render
+from fastgen.codegen.render import check_prefix, default_prefix, render
 from fastgen.codegen.simplify import simplest_paths
 from fastgen.codegen.targets import TARGETS, Target
 from fastgen.events import forest
@@ -22,7 +21,7 @@ MAX_OPERATIONS = 5000  # for each event; bounds the time that compiling takes
 
 def generated_files(name_or_path: PathLike, prefix: str | None = None) -> dict[str, str]:
     """Return the stand-alone C and header of a shipped or saved event detector, by file name."""
-    stem = re.sub(r"\W+", "_", Path(name_or_path).stem, flags=re.ASCII)
+    stem = default_prefix(Path(name_or_path).stem)
     return sources(load_design(name_or_path), stem if prefix is None else prefix)
 
 

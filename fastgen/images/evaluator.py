@@ -77,13 +77,14 @@ class Evaluator:
                 library.ffi.from_buffer("void *", records), len(records),
             )  # fmt: skip
             assert count >= 0, count
-            if count <= len(records) and options.subpixel:
-                return as_corners(records[:count].copy(), subpixel=True)
             if count <= len(records):
-                # x and y as one item, which NumPy copies ten times faster than a pair.
-                xy = records.view(np.int64)[:count, :1].copy().view(np.int32)
-                return Corners(xy, records[:count, 2].copy())
+                break
             self._records = new_records(2 * count)
+        if options.subpixel:
+            return as_corners(records[:count].copy(), subpixel=True)
+        # x and y as one item, which NumPy copies ten times faster than a pair.
+        xy = records.view(np.int64)[:count, :1].copy().view(np.int32)
+        return Corners(xy, records[:count, 2].copy())
 
     def _tree_maps(self, detector: Detector) -> list[TreeMap]:
         maps = []
