@@ -5,10 +5,11 @@ import io
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ DELIMITERS = ",;\t| "
 
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]|[\W_]")
 _GROUPING = str.maketrans("\N{MINUS SIGN}", "-", "' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}")
+_MARKED = re.compile(r"(?<![^\r])[^\r.,]*+[.,][^\r]*")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _IN_THOUSANDS = re.compile(r"[+-]?\d{1,3}(_\d{3})+(\.\d*)?")
 
@@ -45,13 +47,16 @@ class Table:
 
     def numbers(self, *names: str) -> NDArray[np.float64]:
         """The named columns as finite numbers, in an array of (rows, names)."""
-        cells = [
-            cell.translate(_GROUPING)
-            for row in zip(*(self.columns[name] for name in names), strict=True)
-            for cell in row
-        ]
-        mark = self._decimal_mark(cells, len(names))
-        values = np.array([_number(cell, mark) for cell in cells]).reshape(-1, len(names))
+        # One text for all the cells is many times faster to edit. No cell holds a carriage return.
+        text = "\r".join(chain(*(self.columns[name] for name in names))).translate(_GROUPING)
+        mark = self._decimal_mark(text)
+        text = text.replace("," if mark == "." else ".", "_").replace(",", ".")
+        cells = text.split("\r") if self.lines else []
+        try:
+            values = np.array(list(map(_number if "_" in text else float, cells)))
+        except ValueError:
+            values = np.array(list(map(_number, cells)))  # to find the cell
+        values = values.reshape(len(names), len(self)).T
         for row, column in np.argwhere(~np.isfinite(values))[:1]:
             cell = self.columns[names[column]][row]
             raise ValueError(
@@ -60,20 +65,21 @@ class Table:
             )
         return values
 
-    def _decimal_mark(self, cells: list[str], width: int) -> str:
+    def _decimal_mark(self, text: str) -> str:
         """1,234 can be read two ways, so the other cells decide, or else the delimiter."""
         usual = "," if self.delimiter == ";" else "."
         doubtful = None
-        for index, cell in enumerate(cells):
-            marks = re.findall("[.,]", cell)
-            if _EITHER_WAY.fullmatch(cell):
+        for match in _MARKED.finditer(text):
+            marks = re.findall("[.,]", match[0])
+            if _EITHER_WAY.fullmatch(match[0]):
                 if doubtful is None and marks != [usual]:
-                    doubtful = index
-            elif marks and marks.count(marks[-1]) == 1:
+                    doubtful = match
+            elif marks.count(marks[-1]) == 1:
                 return str(marks[-1])
-        if doubtful is not None:
+        if doubtful:
+            row = text.count("\r", 0, doubtful.start()) % len(self)
             raise ValueError(
-                f"{self.where(doubtful // width)}: {cells[doubtful]!r} could hold a decimal mark "
+                f"{self.where(row)}: {doubtful[0]!r} could hold a decimal mark "
                 "or a thousands separator; save the numbers with two decimals"
             )
         return usual
@@ -98,49 +104,58 @@ def read_table(
         for name in layout
     }
     for delimiter in DELIMITERS:
-        rows = _rows(path, text, delimiter)
-        for line, header in islice(rows, MAX_TITLE_ROWS):
-            plain = [_plain(cell) for cell in header]
-            found = {
-                name: present[0]
-                for name, options in spellings.items()
-                if (present := [option for option in options if option in plain])
-            }
-            for layout in layouts:
-                if found.keys() >= set(layout):
-                    wanted = {name: found[name] for name in (*layout, *optional) if name in found}
-                    return _read_body(path, text, delimiter, line, header, wanted)
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        try:
+            for header in islice(filter(any, map(_stripped, reader)), MAX_TITLE_ROWS):
+                plain = [_plain(cell) for cell in header]
+                found = {
+                    name: present[0]
+                    for name, options in spellings.items()
+                    if (present := [option for option in options if option in plain])
+                }
+                for layout in (layout for layout in layouts if found.keys() >= set(layout)):
+                    wanted = [name for name in (*layout, *optional) if name in found]
+                    for name in (name for name in wanted if plain.count(found[name]) > 1):
+                        raise csv.Error(f"two columns are named {name}; rename one")
+                    places = {name: plain.index(found[name]) for name in wanted}
+                    return Table(path, delimiter, *_read_body(reader, header, places))
+        except csv.Error as error:
+            raise ValueError(f"{path}, row {reader.line_num}: {error}") from None
     choices = " or ".join(",".join(layout) for layout in reversed(layouts))
     raise ValueError(f"{path} has no header row that names the columns {choices}")
 
 
 def _read_body(
-    path: Path, text: str, delimiter: str, start: int, header: list[str], wanted: dict[str, str]
-) -> Table:
-    plain = [_plain(cell) for cell in header]
-    for name, spelling in wanted.items():
-        if plain.count(spelling) > 1:
-            raise ValueError(f"{path}, row {start}: two columns are named {name}; rename one")
-    places = {name: plain.index(spelling) for name, spelling in wanted.items()}
-    table = Table(path, delimiter, [], {name: [] for name in wanted})
-    for line, cells in _rows(path, text, delimiter):
-        comment = cells[0] == "#" or (cells[0].startswith("#") and not any(cells[1:]))
-        # Files that were joined end to end repeat their header.
-        if line <= start or comment or all(map(str.__eq__, cells, header)):
-            continue
-        # An unclosed quote would otherwise swallow the rows after it.
-        if "\n" in cells[-1] and cells[-1].count(delimiter) >= len(header) - 1:
-            raise ValueError(f"{path}, row {line}: a quote above this row is never closed")
-        if any(cells[len(header) :]):
-            raise ValueError(
-                f"{path}, row {line}: more cells than the header has; "
-                f"put quotes around values that hold {delimiter!r}"
-            )
-        cells += [""] * (len(header) - len(cells))
-        table.lines.append(line)
-        for name, place in places.items():
-            table.columns[name].append(cells[place])
-    return table
+    reader: Any, header: list[str], places: dict[str, int]
+) -> tuple[list[int], dict[str, list[str]]]:
+    width, kept, unusual = len(header), max(places.values()) + 1, ("", header[0])
+    lines: list[int] = []
+    cells: list[str] = []
+    for row in reader:
+        whole = len(row) == width and "\n" not in row[-1]
+        if not whole or row[0].strip() in unusual or "#" in row[0]:
+            row = _tidy(_stripped(row), header, reader.dialect.delimiter)
+        if row:
+            lines.append(reader.line_num)
+            cells += row[:kept]
+    return lines, {name: _stripped(cells[place::kept]) for name, place in places.items()}
+
+
+def _tidy(row: list[str], header: list[str], delimiter: str) -> list[str]:
+    """Give a row the header's width, or no cells if it holds no data."""
+    # Files that were joined end to end repeat their header.
+    if not any(row) or all(map(str.__eq__, row, header)):
+        return []
+    if row[0] == "#" or (row[0].startswith("#") and not any(row[1:])):
+        return []
+    # An unclosed quote would otherwise swallow the rows after it.
+    if "\n" in row[-1] and row[-1].count(delimiter) >= len(header) - 1:
+        raise csv.Error("a quote above this row is never closed")
+    if any(row[len(header) :]):
+        raise csv.Error(
+            f"more cells than the header has; put quotes around values that hold {delimiter!r}"
+        )
+    return row + [""] * (len(header) - len(row))
 
 
 def _read_text(path: Path) -> str:
@@ -152,25 +167,16 @@ def _read_text(path: Path) -> str:
         raise ValueError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
 
 
-def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not empty, with its line number."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise ValueError(f"{path}, row {reader.line_num}: not a CSV table ({error})") from None
+def _stripped(cells: list[str]) -> list[str]:
+    return list(map(str.strip, cells))
 
 
 def _plain(header: str) -> str:
     return _UNIT.sub("", header[:100]).lower()
 
 
-def _number(cell: str, mark: str) -> float:
-    """NaN where the cell is no number."""
-    cell = cell.replace("," if mark == "." else ".", "_").replace(",", ".")
+def _number(cell: str) -> float:
+    """NaN where the cell is no number. Thousands are set apart by "_"."""
     try:
         return float(cell) if "_" not in cell or _IN_THOUSANDS.fullmatch(cell) else math.nan
     except ValueError:

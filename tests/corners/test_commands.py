@@ -164,3 +164,4 @@ def test_rows_of_numbers_are_formatted_as_python_does():
     )
     assert csv_rows([whole, fractions], "a,é") == expected
     assert csv_rows([whole[:0]]) == ""
+    assert csv_rows([np.array([-0.0107, 12.5])], decimals=[4]) == "-0.0107\n12.5000\n"
