@@ -20,7 +20,7 @@ from fastgen.cli.common import (
     refuse_to_overwrite,
     seed_option,
 )
-from fastgen.files import csv_text, keep_earlier, write_csv, writing
+from fastgen.files import keep_earlier, write_csv, writing
 
 MEASURE = click.Choice(["identification", "tracking", "counting"])
 PIXELS = click.FloatRange(min=0, min_open=True)
@@ -69,33 +69,37 @@ def train(
     refuse_to_overwrite([out], [points, *images])
     out.parent.mkdir(parents=True, exist_ok=True)
 
-    from fastgen.cli.objects_report import report_training
     from fastgen.images.files import image_files
-    from fastgen.objects import training
     from fastgen.objects.examples import gather_examples, split_examples
 
     held = image_files(hold_out)
     files = list({path.resolve(): path for path in [*image_files(images), *held]}.values())
-    names = [path.as_posix() for path in held]
+    examples = gather_examples(files, points)
+
+    from fastgen.objects import measures, training
+
     with progress_bar("Boosting", rounds) as update:
         model = training.train(
-            files or images,
-            points,
+            files,
+            [example.labels for example in examples],
             radius,
             measure=measure,
             window=window,
             rounds=rounds,
-            hold_out=names,
+            hold_out=held,
             seed=seed,
             jobs=jobs,
             progress=update,
         )
     model.save(out)
-    folder = out.with_name(f"{out.stem}-report")
-    report_training(model, split_examples(gather_examples(files, points), seed, names)[1], folder)
     summary = model.training["held_out_score"]
-    print_table(["held out", *summary], [[measure, *summary.values()]])
-    click.echo(f"\nWrote {out} and {folder / 'report.html'}")
+    print_table(["held out", *measures.HEADINGS], [[measure, *summary.values()]])
+
+    from fastgen.cli.objects_report import report_training
+
+    folder = out.with_name(f"{out.stem}-report")
+    report_training(model, split_examples(examples, seed, held)[1], folder)
+    click.echo(f"Wrote {out}, {folder / 'report.html'}")
 
 
 @objects.command()
@@ -115,15 +119,16 @@ def detect(
     backend: str | None,
     jobs: int | None,
 ) -> None:
-    """Find objects in IMAGES (files or folders)."""
+    """Find objects in IMAGES (files or folders). With --out, print each image's count."""
     from concurrent.futures import ThreadPoolExecutor
 
     import numpy as np
 
     from fastgen.cli.overlay import overlay, save_picture
+    from fastgen.cli.rows import csv_rows
     from fastgen.images.files import image_files, read_image
     from fastgen.objects import load
-    from fastgen.objects.labels import image_names
+    from fastgen.objects.names import image_names
 
     model = load(model_file)
     files = list(dict.fromkeys(image_files(images)))
@@ -133,24 +138,29 @@ def detect(
     workers = min(jobs, len(files))
     model.detect(np.zeros((0, 0), np.uint8), backend=backend)  # compile once, not in every thread
 
-    def search(name: str, path: Path, picture: Path | None) -> list[list[str]]:
+    def search(name: str, path: Path, picture: Path | None) -> tuple[str, int]:
         image = read_image(path, colour=True)
         try:
             found = model.detect(image, -np.inf if every else None, jobs // workers, backend)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
+        counted = found.at_least(model.cutoff)
         if picture:
-            save_picture(overlay(image, found.at_least(model.cutoff).xy, model.radius), picture)
-        rows = zip(found.xy.tolist(), found.score.tolist(), strict=True)
-        return [[csv_text(name), f"{x:.2f}", f"{y:.2f}", f"{value:.4f}"] for (x, y), value in rows]
+            save_picture(overlay(image, counted.xy, model.radius), picture)
+        return csv_rows([*found.xy.T, found.score], name, decimals=(2, 2, 4)), len(counted)
 
-    rows = []
-    with ThreadPoolExecutor(workers) as pool, progress_bar("Searching", len(files)) as update:
-        for done, more in enumerate(pool.map(search, image_names(files), files, plots), 1):
-            rows += more
-            update(done, f"{len(rows)} found")
-    with csv_output(out) as stream:
-        write_csv(stream, ["image", "x", "y", "score"], rows)
+    names = image_names(files)
+    counts = []
+    with csv_output(out) as stream, ThreadPoolExecutor(workers) as pool:
+        write_csv(stream, ["image", "x", "y", "score"], [])
+        with progress_bar("Detecting", len(files)) as update:
+            for rows, count in pool.map(search, names, files, plots):
+                stream.write(rows)
+                counts.append(count)
+                update(len(counts))
+    if out:
+        print_table(["image", "count"], zip(names, counts, strict=True))
+        click.echo(f"Wrote {out}")
 
 
 @objects.command()
@@ -163,6 +173,7 @@ def detect(
 @window_option
 @click.option("--images", multiple=True, type=INPUT, help="Score only these; repeatable.")
 @click.option("--out", type=OUTPUT_FOLDER, help="A folder for a report with the curves.")
+@overwrite_option
 def score(
     found: Path,
     points: Path,
@@ -171,15 +182,18 @@ def score(
     window: float | None,
     images: tuple[Path, ...],
     out: Path | None,
+    overwrite: bool,
 ) -> None:
     """Compare the detections in FOUND with labels."""
-    if out and (out / "detector.json").exists():
-        raise ValueError(f"{out} holds a search and its report; choose another --out")
+    if out:
+        keep_earlier(out / "report.html", overwrite)
+
     from fastgen.images.files import image_files
     from fastgen.objects import labels, measures
+    from fastgen.objects.names import pair_up
 
     names = [path.as_posix() for path in image_files(images)] if images else None
-    pairs = labels.pair_up(labels.read_found(found), labels.read_labels(points), names)
+    pairs = pair_up(labels.read_found(found), labels.read_labels(points), names)
     detections = [spots for spots, _ in pairs.values()]
     truths = [truth for _, truth in pairs.values()]
     scores = [
@@ -189,7 +203,7 @@ def score(
     if not scores[0].objects:
         raise ValueError(f"{points} has no objects in these images, so there is nothing to score")
     print_table(
-        ["measure", *scores[0].summary()], [[s.measure, *s.summary().values()] for s in scores]
+        ["measure", *measures.HEADINGS], [[s.measure, *s.summary().values()] for s in scores]
     )
     if missed := sum(not len(spots) for spots in detections if not images):
         click.echo(
@@ -201,6 +215,7 @@ def score(
         from fastgen.cli.objects_report import report_scores
 
         report_scores(scores, pairs, out)
+        click.echo(f"Wrote {out / 'report.html'}")
 
 
 @objects.command()

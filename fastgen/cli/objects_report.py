@@ -12,7 +12,8 @@ from fastgen.cli.report import Report, new_plot
 from fastgen.files import Document
 from fastgen.objects import MEASURES, Found, Labels, Model, Score, score
 from fastgen.objects.examples import Example
-from fastgen.objects.measures import WRONG, judge
+from fastgen.objects.matching import WRONG
+from fastgen.objects.measures import HEADINGS, verdicts_on
 
 PICTURES = 3
 PICTURE_RADII = 80  # a larger image is cropped, so that its objects stay visible
@@ -80,7 +81,7 @@ def _add_scores(report: Report, scores: Sequence[Score], cutoff: float = -np.inf
     axes.set(xlim=(0, 1.01), ylim=(0, 1.01))
     axes.legend(loc="lower left")
     rows = [[result.measure, *result.summary(cutoff).values()] for result in scores]
-    report.table(["measure", *scores[0].summary()], rows)
+    report.table(["measure", *HEADINGS], rows)
     report.figure(figure, "Precision against recall, as the cut-off falls.")
     return figures
 
@@ -98,7 +99,9 @@ def _picture(model: Model, example: Example, found: Found) -> Figure:
     figure = Figure(figsize=(10, min(5 * height / width, 6)), dpi=110, layout="constrained")
     photograph, heat = figure.subplots(1, 2)
     photograph.imshow(for_display(crop), cmap="gray")
-    verdicts = judge(found, example.labels, model.radius, model.measure, model.training["window"])
+    verdicts = verdicts_on(
+        [(found, example.labels)], model.radius, model.measure, model.training["window"]
+    )
     circles = EllipseCollection(
         2 * model.radius,
         2 * model.radius,

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from fastgen.files import PathLike
 from fastgen.images.files import image_files
-from fastgen.objects.labels import ImageIndex, image_names, read_labels
-from fastgen.objects.native import Picture, as_pixels
+from fastgen.objects.labels import read_labels
+from fastgen.objects.names import image_names, match_names
+from fastgen.objects.pixels import Picture, as_pixels
 from fastgen.objects.points import Labels, as_labels
 
 HELD_OUT = 1 / 6
@@ -33,11 +34,10 @@ class Example(NamedTuple):
         # Some tools count from a pixel's corner and others from 1, so allow for both.
         outside = ((self.labels.xy < -1) | (self.labels.xy > (width, height))).any(axis=1)
         for index in np.flatnonzero(outside)[:1]:
-            where = self.labels.origins[index] if self.labels.origins else f"point {index}"
             x, y = self.labels.xy[index]
             raise ValueError(
-                f"{where}: ({x:g}, {y:g}) is outside {self.name}, which is {width} x {height}; "
-                "x counts pixels from the left and y from the top"
+                f"{self.labels.where(index)}: ({x:g}, {y:g}) is outside {self.name}, "
+                f"which is {width} x {height}; x counts pixels from the left and y from the top"
             )
         return pixels
 
@@ -50,7 +50,7 @@ def gather_examples(images: Images, points: Points) -> list[Example]:
     for image in given:
         sources += image_files([image]) if isinstance(image, str | os.PathLike) else [image]
     if not sources:
-        raise ValueError(f"there are no images in {', '.join(map(str, given)) or 'the list'}")
+        raise ValueError("there are no images in the list")
     paths = [s if isinstance(s, Path) else Path(f"image {n}") for n, s in enumerate(sources)]
     if isinstance(points, str | os.PathLike):
         by_path = read_labels(points, [path.as_posix() for path in paths])
@@ -61,17 +61,16 @@ def gather_examples(images: Images, points: Points) -> list[Example]:
 
 
 def split_examples(
-    examples: Sequence[Example], seed: int, hold_out: Sequence[str] = ()
+    examples: Sequence[Example], seed: int, hold_out: Sequence[PathLike] = ()
 ) -> tuple[list[Example], list[Example]]:
     """Those to boost on, and those held out: the ones named, or else a seeded share."""
     labelled = [n for n, example in enumerate(examples) if len(example.labels)]
     if hold_out:
-        index = ImageIndex(example.name for example in examples)
-        for name in hold_out:
-            if index.find(name) is None:
-                raise ValueError(f"cannot hold out {name!r}, as it is not among the images")
-        names = set(map(index.find, hold_out))
-        held = {n for n, example in enumerate(examples) if example.name in names}
+        wanted = [os.fspath(name) for name in hold_out]
+        names = match_names(wanted, [example.name for example in examples])
+        for name in set(wanted).difference(*names.values()):
+            raise ValueError(f"cannot hold out {name!r}, as it is not among the images")
+        held = {n for n, example in enumerate(examples) if names[example.name]}
     elif len(labelled) <= FEW_IMAGES and any(len(example.labels) > 3 for example in examples):
         parts = [_cut(example) if len(example.labels) > 3 else [example] for example in examples]
         return [part[0] for part in parts], [part[1] for part in parts if len(part) > 1]

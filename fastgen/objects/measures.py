@@ -1,16 +1,18 @@
 """Identification, tracking and counting: three answers to "is this detection right?"."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastgen.objects.matching import IGNORED, RIGHT, WRONG, judge
+from fastgen.objects.names import pair_up
 from fastgen.objects.points import Found, Labels, as_labels, check_radius
 
 MEASURES = ("identification", "tracking", "counting")
 WINDOW = 3  # counting's reach, in object radii
-RIGHT, WRONG, IGNORED = 1, 0, -1
+HEADINGS = ("average precision", "precision", "recall", "F1", "found", "objects")  # of a summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,47 +68,39 @@ class Score:
 
 
 def score(
-    found: Sequence[Found],
-    labels: Sequence[Labels | ArrayLike],
+    found: Sequence[Found] | Mapping[str, Found],
+    labels: Sequence[Labels | ArrayLike] | Mapping[str, Labels],
     radius: float,
     measure: str = "tracking",
     window: float | None = None,
 ) -> Score:
-    """Score each image's detections against its labels. `window` is counting's reach in pixels."""
-    _reach(radius, measure, window)
-    if len(found) != len(labels):
+    """Score each image's detections against its labels, both in order or both by image name.
+
+    `window` is counting's reach in pixels.
+    """
+    if isinstance(found, Mapping) and isinstance(labels, Mapping):
+        pairs = list(pair_up(found, labels).values())
+    elif isinstance(found, Mapping) or isinstance(labels, Mapping):
+        raise TypeError("give detections and labels both as lists, or both by image name")
+    elif len(found) != len(labels):
         raise ValueError(f"there are detections for {len(found)} images, labels for {len(labels)}")
-    truths = [as_labels(points) for points in labels]
-    verdicts = np.concatenate(
-        [[], *(judge(*pair, radius, measure, window) for pair in zip(found, truths, strict=True))]
-    )
-    scores = np.concatenate([[], *(detections.score for detections in found)])
+    else:
+        pairs = list(zip(found, map(as_labels, labels), strict=True))
+    verdicts = verdicts_on(pairs, radius, measure, window)
+    scores = np.concatenate([[], *(detections.score for detections, _ in pairs)])
     counted = verdicts != IGNORED
     negated, place = np.unique(-scores[counted], return_inverse=True)
     right, wrong = (
         np.bincount(place[verdicts[counted] == verdict], minlength=len(negated)).cumsum()
         for verdict in (RIGHT, WRONG)
     )
-    return Score(measure, sum(map(len, truths)), -negated, right, wrong)
+    return Score(measure, sum(len(truth) for _, truth in pairs), -negated, right, wrong)
 
 
-def judge(
-    found: Found, labels: Labels, radius: float, measure: str, window: float | None = None
+def verdicts_on(
+    images: Sequence[tuple[Found, Labels]], radius: float, measure: str, window: float | None
 ) -> NDArray[np.int8]:
-    """In order of score, each detection claims the nearest free object that it reaches."""
-    identifying = measure == "identification"
-    pairs = _pairs(found, labels, _reach(radius, measure, window), boxes=identifying)
-    verdicts = np.full(len(found), WRONG, np.int8)
-    if identifying:
-        verdicts[pairs[:, 0]] = IGNORED
-    claimants: set[int] = set()
-    claimed: set[int] = set()
-    for detection, label in pairs.tolist():
-        if detection not in claimants and label not in claimed:
-            claimants.add(detection)
-            claimed.add(label)
-    verdicts[list(claimants)] = RIGHT
-    return verdicts
+    return judge(images, reach_of(measure, radius, window), measure == "identification")
 
 
 def check_measure(measure: str) -> str:
@@ -115,25 +109,8 @@ def check_measure(measure: str) -> str:
     return measure
 
 
-def _reach(radius: float, measure: str, window: float | None) -> float:
+def reach_of(measure: str, radius: float, window: float | None) -> float:
     check_radius(radius)
     if window is not None and not 0 < window < np.inf:
         raise ValueError(f"the window is a radius in pixels, and cannot be {window}")
     return (window or WINDOW * radius) if check_measure(measure) == "counting" else radius
-
-
-def _pairs(found: Found, labels: Labels, reach: float, boxes: bool) -> NDArray[np.intp]:
-    """Rows of detection, object within reach: by falling score, and then by distance."""
-    from scipy.spatial import KDTree  # detecting must start without SciPy
-
-    half = labels.size / 2 * boxes
-    boxed = half.sum(axis=1) > 0
-    reaches = np.where(boxed, np.hypot(*half.T) + 1e-6, reach)
-    near = KDTree(found.xy).query_ball_point(labels.xy, reaches)
-    label = np.repeat(np.arange(len(labels)), [len(detections) for detections in near])
-    detection = np.concatenate([[], *near]).astype(np.intp)
-    apart = np.abs(found.xy[detection] - labels.xy[label])
-    order = np.lexsort((np.hypot(*apart.T), detection, -found.score[detection]))
-    inside = ~boxed[label] | (apart <= half[label]).all(axis=1)
-    kept = order[inside[order]]
-    return np.column_stack([detection[kept], label[kept]])

@@ -1,9 +1,8 @@
 """A trained object detector. It is plain data; detecting compiles it to C and runs that."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -16,9 +15,9 @@ from fastgen.native.cpu import choose_target
 from fastgen.native.library import Library, load_library
 from fastgen.objects import model_file, native
 from fastgen.objects.locators import Locator
-from fastgen.objects.native import Picture
+from fastgen.objects.pixels import Picture, as_pixels, check_levels
 from fastgen.objects.plan import UNIT, Forest, Intake, Plan, make_plan
-from fastgen.objects.points import Found, strongest_first
+from fastgen.objects.points import Found
 from fastgen.objects.steps import Step
 
 
@@ -45,25 +44,19 @@ class Model:
         if cutoff is not None and np.isnan(cutoff):
             raise ValueError("the cut-off must be a number")
         library = _compile(self, choose_target(backend))
-        pixels = native.as_pixels(image, self.intake.channels)
+        pixels = as_pixels(image, self.intake.channels)
         votes = self._votes(library, pixels, threads)
-        scratch, points = native.locate_buffers(votes)
-        count = library.functions.model_locate(
-            native.image_struct(library, "model", pixels),
-            library.pointer(votes),
-            library.pointer(scratch),
-            self.cutoff if cutoff is None else cutoff,
-            library.ffi.from_buffer("model_point[]", points),
-            len(points),
+        locate = partial(
+            library.functions.model_locate, native.image_struct(library, "model", pixels)
         )
-        return strongest_first(points[:count].astype(float))
+        return native.find_points(library, locate, votes, self.cutoff if cutoff is None else cutoff)
 
     def confidence(
         self, image: Picture, threads: int = 1, backend: str | None = None
     ) -> np.ndarray:
         """The log odds of an object's centre, for each square of `intake.cell` pixels."""
         library = _compile(self, choose_target(backend))
-        pixels = native.as_pixels(image, self.intake.channels)
+        pixels = as_pixels(image, self.intake.channels)
         return self._votes(library, pixels, threads).astype(np.float32) / UNIT
 
     def save(self, path: PathLike) -> None:
@@ -76,7 +69,7 @@ class Model:
     def _votes(self, library: Library, pixels: np.ndarray, threads: int) -> np.ndarray:
         if threads < 1:
             raise ValueError(f"threads must be 1 or more, not {threads}")
-        _check_levels(pixels, self.intake, self.training.get("bits") == 8)
+        check_levels(pixels, self.intake, self.training.get("bits") == 8)
         votes = native.new_map(pixels, self.intake.cell)
         image = native.image_struct(library, "model", pixels)
         size = library.functions.model_planes_size(image.width, image.height) // 2
@@ -114,28 +107,9 @@ def c_files(
     return {f"{prefix}.{end}": render(f"objects/model.{end}.j2", **context) for end in "ch"}
 
 
-def _check_levels(pixels: np.ndarray, intake: Intake, from_bytes: bool) -> None:
-    """Refuse an image from another camera's range, in which the model would quietly see nothing."""
-    sample = pixels[:: len(pixels) // 32 + 1, :: pixels.shape[1] // 32 + 1]
-    if not sample.size or sample.min() == sample.max():
-        return
-    if from_bytes and pixels.itemsize == 2 and sample.max() < 4096:
-        raise ValueError(
-            "the model learned from 8-bit images and this one holds 12 bits or fewer of 16; "
-            "scale it to 0..255 or 0..65535"
-        )
-    unit, span = 257 if pixels.itemsize == 1 else 1, intake.white - intake.black
-    low, high = int(sample.min()), int(sample.max())
-    above, below = low * unit > intake.white, high * unit < intake.black
-    too_coarse = unit > 1 and span < 32768
-    if not from_bytes and (above or below or too_coarse):
-        raise ValueError(
-            f"the image's values, about {low} to {high}, do not fit the {intake.black} to "
-            f"{intake.white} that the model learned from; train on images like this one"
-        )
-
-
 @lru_cache(maxsize=16)
 def _compile(model: Model, target: Target) -> Library:
-    key = json.dumps([target.name, model_file.encode(vars(model))])
+    tables = (model.plan.steps, model.plan.taps, model.plan.leaves)
+    settings = (target.name, model.intake, model.locator, model.cutoff, model.plan.margin)
+    key = repr([*settings, *(table.tobytes().hex() for table in tables)])
     return load_library(key, lambda: c_files(model, "model", (target,)))

@@ -16,6 +16,7 @@ from fastgen.objects.steps import Step
 KIND, VERSION = "object model", 1
 MAX_STEPS = 20_000
 MAX_TREES = 20_000
+MAX_ALL_TAPS = 500_000
 
 
 def encode(model: Mapping[str, Any]) -> Document:
@@ -39,6 +40,8 @@ def decode(document: Document) -> dict[str, Any]:
     steps, leaves = field(document, "steps", list), field(document, "leaves", list)
     if not (0 < len(steps) <= MAX_STEPS and 0 < len(leaves) <= MAX_TREES):
         raise ValueError(f"a model has 1 to {MAX_STEPS} steps and 1 to {MAX_TREES} trees")
+    if sum(len(field(step, "taps", list)) for step in steps) > MAX_ALL_TAPS:
+        raise ValueError(f"a model's steps have at most {MAX_ALL_TAPS} taps in all")
     bias, cutoff = field(document, "bias", int), field(document, "cutoff", float)
     if not (abs(bias) < 32768 and abs(cutoff) < 1000):
         raise ValueError('"bias" or "cutoff" is out of range')

@@ -1,15 +1,12 @@
 """Hand images and plans to C, which checks nothing."""
 
-import os
 import threading
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fastgen.codegen.targets import Target
-from fastgen.files import PathLike
-from fastgen.images.arguments import channels_of
-from fastgen.images.files import MAX_PIXELS, read_image, to_grey
 from fastgen.native.cpu import choose_target
 from fastgen.native.library import Library, load_template
 from fastgen.objects import plan, steps
@@ -18,9 +15,6 @@ from fastgen.objects.points import Found, strongest_first
 
 BINS = 32  # the thresholds that a tree may choose from lie between this many quantiles
 BLOCK = 64  # columns of the training table that are searched together
-MAX_SIDE = 1 << 20
-
-Picture = np.ndarray | PathLike
 
 CONSTANTS = {
     "DEPTH": plan.DEPTH,
@@ -39,25 +33,10 @@ _thread = threading.local()
 
 
 def training_library(backend: str | None = None) -> Library:
-    targets: tuple[Target] = (choose_target(backend),)
+    targets = (choose_target(backend),)
     return load_template(
         "objects/training", prefix="training", targets=targets, BINS=BINS, BLOCK=BLOCK, **CONSTANTS
     )
-
-
-def as_pixels(image: Picture, channels: int = 3) -> np.ndarray:
-    """A view as (rows, columns, 1 or 3) of uint8 or uint16, made grey if `channels` is 1."""
-    if isinstance(image, str | os.PathLike):
-        image = read_image(image, colour=True)
-    image = channels_of(image)
-    if image.shape[0] * image.shape[1] > MAX_PIXELS or max(image.shape) > MAX_SIDE:
-        raise ValueError(f"an image has at most {MAX_PIXELS} pixels, and {MAX_SIDE} a side")
-    if image.shape[2] > channels:
-        grey = np.empty((*image.shape[:2], 1), image.dtype)
-        for top in range(0, len(image) if image.size else 0, 256):  # to_grey needs room to work
-            grey[top : top + 256, :, 0] = to_grey(image[top : top + 256])
-        return grey
-    return image
 
 
 def image_struct(library: Library, prefix: str, pixels: np.ndarray) -> Any:
@@ -91,11 +70,16 @@ def new_map(pixels: np.ndarray, cell: int) -> np.ndarray:
     return np.empty([-(-side // cell) for side in pixels.shape[:2]], np.int16)
 
 
-def locate_buffers(confidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Scratch, and room for the most points that there can be. Untouched pages cost nothing."""
-    height, width = confidence.shape
-    most = (height + 1) // 2 * ((width + 1) // 2)
-    return np.empty(confidence.size, np.uint32), np.empty((most, 3), np.float32)
+def find_points(
+    library: Library, locate: Callable[..., int], votes: np.ndarray, cutoff: float
+) -> Found:
+    """Call a C locator that already has its image. It spoils `votes`."""
+    height, width = votes.shape
+    most = (height + 1) // 2 * ((width + 1) // 2)  # untouched pages cost nothing
+    scratch, points = np.empty(votes.size, np.uint32), np.empty((most, 3), np.float32)
+    room = library.ffi.cast("void *", library.pointer(points))
+    count = locate(library.pointer(votes), library.pointer(scratch), cutoff, room, most)
+    return strongest_first(points[:count].astype(float))
 
 
 def run_plan(program: plan.Plan, pixels: np.ndarray, backend: str | None = None) -> np.ndarray:
@@ -116,15 +100,7 @@ def run_plan(program: plan.Plan, pixels: np.ndarray, backend: str | None = None)
 def run_locator(how: Locator, confidence: np.ndarray, shape: tuple[int, ...], cell: int) -> Found:
     """Every point in the map of an image of `shape`, without compiling the locator."""
     library = training_library()
-    scratch, points = locate_buffers(confidence)
-    count = library.functions.training_locate(
-        library.ffi.new("locator *", how.fields()),
-        library.ffi.new("training_image *", {"height": shape[0], "width": shape[1]}),
-        cell,
-        library.pointer(confidence.copy()),
-        library.pointer(scratch),
-        -np.inf,
-        library.ffi.from_buffer("training_point[]", points),
-        len(points),
-    )
-    return strongest_first(points[:count].astype(float))
+    image = library.ffi.new("training_image *", {"height": shape[0], "width": shape[1]})
+    settings = library.ffi.new("locator *", how.fields())
+    locate = partial(library.functions.training_locate, settings, image, cell)
+    return find_points(library, locate, confidence.copy(), -np.inf)

@@ -16,6 +16,7 @@ STAGE = 12  # trees
 FLOOR = -7 * UNIT  # a cell that ends a stage with no more votes than this is background for good
 TILE = (256, 160)  # cells
 GUARD = 128  # values between planes: the most that a kernel's last block runs over
+MAX_PLANES = 4096  # 600 MB for a tile; a round of boosting adds four
 KERNEL_CODES = (*KERNELS, "VOTE")
 
 
@@ -74,6 +75,8 @@ def make_plan(
     if (margin := max([0, *needed])) > MAX_MARGIN:
         raise ValueError(f"the features reach {margin} cells; the limit is {MAX_MARGIN}")
     planes, plane_count = _assign_planes(steps, fine, last_use, intake.channels)
+    if plane_count > MAX_PLANES:
+        raise ValueError(f"the steps hold {plane_count} planes at once; the limit is {MAX_PLANES}")
 
     rows = []
     taps: list[tuple[int, int, int, int]] = []

@@ -1,6 +1,5 @@
 """Objects in one image: as someone labelled them, and as a model found them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +14,14 @@ class Labels:
 
     xy: NDArray[np.float64]
     size: NDArray[np.float64]
-    origins: Sequence[str] = ()  # the file and row of each, for messages
+    file: str = ""  # where each was read from, for messages
+    rows: NDArray[np.intp] | None = None
 
     def __len__(self) -> int:
         return len(self.xy)
+
+    def where(self, index: int) -> str:
+        return f"point {index}" if self.rows is None else f"{self.file}, row {self.rows[index]}"
 
 
 @dataclass(frozen=True, eq=False)

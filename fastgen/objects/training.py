@@ -5,16 +5,19 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from joblib import Parallel, delayed
 
+from fastgen.files import PathLike
 from fastgen.objects import native
 from fastgen.objects.boosting import Booster
 from fastgen.objects.examples import Example, Images, Points, gather_examples, split_examples
-from fastgen.objects.grammar import GRAMMAR, Grammar
+from fastgen.objects.grammar import Grammar
 from fastgen.objects.locators import METHODS, Locator, candidates
-from fastgen.objects.measures import Score, score
+from fastgen.objects.measures import Score, reach_of, score
 from fastgen.objects.model import Model
 from fastgen.objects.plan import Plan, make_plan
 from fastgen.objects.points import check_radius
-from fastgen.objects.views import Scene, Viewer, cell_size, make_scene, radius_in_cells
+from fastgen.objects.rules import GRAMMAR
+from fastgen.objects.scenes import Scene, cell_size, make_scene, radius_in_cells
+from fastgen.objects.views import Viewer
 
 ROUNDS = 16
 MAX_ROUNDS = 500
@@ -30,7 +33,7 @@ def train(
     window: float | None = None,
     rounds: int = ROUNDS,
     grammar: Grammar = GRAMMAR,
-    hold_out: Sequence[str] = (),
+    hold_out: Sequence[PathLike] = (),
     seed: int = 0,
     jobs: int | None = None,
     progress: Callable[[int, str], None] = lambda rounds_done, note: None,
@@ -44,7 +47,7 @@ def train(
         raise ValueError(f"rounds must be from 1 to {MAX_ROUNDS}, not {rounds}")
     examples = gather_examples(images, points)
     radius = check_radius(_radius_of_boxes(examples) if radius is None else radius)
-    score([], [], radius, measure, window)  # refuse a bad measure now, not after boosting
+    reach_of(measure, radius, window)  # refuse a bad measure now, not after boosting
     learning, held = split_examples(examples, seed, hold_out)
     bits = max(8 * example.pixels().itemsize for example in held)  # reading checks the labels too
     cell = cell_size(radius)

@@ -1,7 +1,6 @@
 """Random views of the labelled images. Every round of boosting gets new ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +8,8 @@ from numpy.typing import NDArray
 
 from fastgen.objects.native import image_struct, training_library
 from fastgen.objects.plan import Intake
+from fastgen.objects.scenes import FAR, Scene, find_levels
 
-FAR = 65535  # in a map of distances: one object radius or more
 VIEW = 72  # cells a side
 ON_OBJECT = 0.5  # the share of views that hold an object for sure, however rare objects are
 UNALTERED = 0.3  # the share of views that show an image as it is
@@ -20,68 +19,11 @@ GAIN = 0.25  # likewise of contrast
 LIFT = 0.06  # the most that black moves, as a share of the range
 
 
-@dataclass(frozen=True, eq=False)
-class Scene:
-    """A labelled image on the fine grid."""
-
-    pixels: NDArray[np.uint16]  # (rows, columns, channels)
-    xy: NDArray[np.float64]
-    distance: NDArray[np.uint16]  # (rows, columns, 1): to the nearest object
-
-
 class View(NamedTuple):
     pixels: NDArray[np.uint16]  # with the margin
     intake: Intake
     distance: NDArray[np.float32]  # of each cell from the nearest object, in radii, up to 1
     unaltered: NDArray[np.bool_]  # for each cell: neither turned, mirrored nor relit
-
-
-def cell_size(radius: float) -> int:
-    """Pixels a cell, such that an object's radius is three or four cells."""
-    return 1 if radius < 4 else 2 * int((radius + 6) / 8)
-
-
-def radius_in_cells(radius: float) -> float:
-    """Smaller objects are treated as this large, so that each still covers some cells."""
-    return max(radius / cell_size(radius), 2)
-
-
-def make_scene(pixels: np.ndarray, xy: NDArray[np.float64], radius: float) -> Scene:
-    cell = cell_size(radius)
-    if cell == 1:
-        pixels = pixels.repeat(2, axis=0).repeat(2, axis=1)
-    box = (cell + 1) // 2
-    height, width = (side // box for side in pixels.shape[:2])
-    sums = np.zeros((height, width, pixels.shape[2]), np.uint32)
-    for down, across in np.ndindex(box, box):
-        sums += pixels[down : height * box : box, across : width * box : box]
-    gain = np.float32((257 if pixels.itemsize == 1 else 1) / box**2)
-    fine = np.rint(np.multiply(sums, gain, dtype=np.float32)).astype(np.uint16)
-    if (fine == fine[..., :1]).all():  # grey, though saved as colour
-        fine = fine[..., :1].copy()
-    xy = (xy + 0.5) * 2 / cell - 0.5
-    return Scene(fine, xy, _distances(height, width, xy, 2 * radius_in_cells(radius)))
-
-
-def _distances(height: int, width: int, xy: NDArray[np.float64], radius: float) -> np.ndarray:
-    distance = np.full((height, width), FAR, np.uint16)
-    for x, y in xy:
-        rows = slice(max(0, int(y - radius)), min(height, int(y + radius) + 2))
-        columns = slice(max(0, int(x - radius)), min(width, int(x + radius) + 2))
-        v, u = np.ogrid[rows, columns]
-        near = np.hypot(u - x, v - y) * (FAR / radius)
-        distance[rows, columns] = np.minimum(distance[rows, columns], near)
-    return distance[..., None]
-
-
-def find_levels(scenes: Sequence[Scene]) -> tuple[int, int]:
-    """Black and white: room for the samples that occur, so that dim 16-bit data is stretched."""
-    bands = (s.pixels[top : top + 256] for s in scenes for top in range(0, len(s.pixels), 256))
-    counts = sum(np.bincount(band.ravel(), minlength=65536) for band in bands)
-    share = np.cumsum(counts) / np.sum(counts)
-    low, high = np.searchsorted(share, [1e-5, 1 - 1e-5]).tolist()
-    slack = max((high - low) // 2, 16)
-    return max(0, low - slack), min(65535, high + slack)
 
 
 class Viewer:
@@ -102,8 +44,9 @@ class Viewer:
         odds = self._by_objects if on_object else self._by_area
         scene = self.scenes[rng.choice(len(odds), p=odds)]
         extent = np.array(scene.pixels.shape[1::-1])
-        centre = rng.choice(scene.xy) + rng.uniform(-0.7, 0.7, 2) * self.size
-        centre = centre if on_object else rng.random(2) * extent
+        anchor = rng.choice(scene.xy) if len(scene.xy) else 0
+        beside = anchor + rng.uniform(-0.7, 0.7, 2) * self.size
+        centre = beside if on_object else rng.random(2) * extent
         inset = np.minimum(self.size, extent / 2)
         centre = np.round(np.clip(centre, inset, extent - inset) + rng.uniform(-2, 2, 2)) - 0.5
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from fastgen import objects
 from fastgen.objects import native
+from fastgen.objects.pixels import as_pixels
 from fastgen.objects.plan import NODES, Forest, Intake, make_plan
 from fastgen.objects.steps import ONE, Listing
 
@@ -22,7 +23,7 @@ def run_steps(steps, number, pixels, intake, backend=None):
     nothing = Forest(0, np.zeros((0, NODES, 4), np.int16), np.zeros((0, NODES + 1), np.int16))
     plan = make_plan(intake, steps, nothing, keep={number: 0})
     plan.steps[-1] = plan.steps[-2]
-    return native.run_plan(plan, native.as_pixels(pixels), backend)
+    return native.run_plan(plan, as_pixels(pixels), backend)
 
 
 def run_feature(feature, pixels, backend=None):

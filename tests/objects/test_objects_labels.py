@@ -4,7 +4,7 @@ from PIL import Image
 
 from fastgen import objects
 from fastgen.objects.examples import Example, gather_examples, split_examples
-from fastgen.objects.labels import pair_up
+from fastgen.objects.names import pair_up
 from fastgen.objects.points import as_labels
 
 IMAGES = ["photos/a.png", "photos/Été 2.JPG", "photos/empty.png"]
@@ -56,6 +56,33 @@ def test_images_that_share_a_name_need_their_folder(tmp_path):
     assert [len(labels[name]) for name in images] == [0, 1]
     with pytest.raises(ValueError, match="more of its path"):
         objects.read_labels(write(tmp_path, "image,x,y\na.png,5,6\n"), images)
+
+
+def test_rows_for_a_namesake_in_another_folder_are_not_mixed_in(tmp_path):
+    points = write(tmp_path, "image,x,y\ntrain/1.png,5,6\ntest/1.png,7,8\n1.png,9,9\n")
+    with pytest.raises(ValueError, match=r"row 3: 'test/1.png' is not among the images"):
+        objects.read_labels(points, ["data/train/1.png"])
+    labels = objects.read_labels(points)
+    found = objects.read_found(write(tmp_path, "image,x,y\n1.png,7,8\n", "found.csv"))
+    [(_, truth)] = pair_up(found, labels, ["data/test/1.png"]).values()
+    assert truth.xy.tolist() == [[7, 8], [9, 9]]
+    with pytest.raises(ValueError, match=r"could both be 1\.png"):
+        objects.score(found, labels, 3)
+
+
+def test_detections_with_no_names_do_not_meet_the_labels_of_several_images(tmp_path):
+    found = objects.read_found(write(tmp_path, "x,y\n7,8\n", "found.csv"))
+    labels = objects.read_labels(write(tmp_path, "image,x,y\na.png,7,8\nb.png,7,8\n"))
+    assert objects.score(found, {"a.png": labels["a.png"]}, 3).average_precision == 1
+    with pytest.raises(ValueError, match="could both be"):
+        objects.score(found, labels, 3)
+
+
+def test_thousands_of_folders_may_hold_the_same_name(tmp_path):
+    images = [f"plate/well{number}/image.png" for number in range(3000)]
+    rows = "".join(f"well{number}/image.png,{number},2\n" for number in range(3000))
+    labels = objects.read_labels(write(tmp_path, "image,x,y\n" + rows), images)
+    assert [labels[image].xy.tolist() for image in images] == [[[n, 2]] for n in range(3000)]
 
 
 def test_one_image_needs_no_name(tmp_path):

@@ -46,6 +46,16 @@ def test_tracking_equals_a_slow_matcher_and_scikit_learn(seed):
     assert score(detections, labels, 5).average_precision == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_boxes_of_any_size_and_place_identify_what_they_hold(seed):
+    rng = np.random.default_rng(seed)
+    boxes = np.hstack([rng.integers(-90, 90, (12, 2)), 2 ** rng.integers(1, 8, (12, 2))])
+    xy = rng.integers(-130, 130, (400, 2))
+    outside = ~(np.abs(xy[:, None] - boxes[:, :2]) <= boxes[:, 2:] / 2).all(axis=2).any(axis=1)
+    result = score([Found(xy, np.ones(400)), found()], [boxes, boxes], 1, "identification")
+    assert result.wrong.tolist() == [outside.sum()]
+
+
 def test_the_cutoff_suits_the_measure():
     detections = [found((0, 0, 9), (90, 0, 7), (90, 50, 5), (90, 90, 3))]
     labels = [[(0, 0), (0, 50), (0, 90)]]
@@ -65,6 +75,8 @@ def test_nothing_found_or_nothing_labelled(measure):
         (([], [], 0), "radius"),
         (([], [], 3, "count"), "no measure"),
         (([], [], 3, "counting", -1), "window"),
+        (([found((1e300, 0, 1))], [[(1, 1)]], 3), "in pixels"),
+        (([found(*[(0, 0, 1)] * 6000)], [[(1, 1)] * 6000], 3), "smaller radius"),
         (([found()], [], 3), "1 images"),
         (([found()], [[1, 2, 3]], 3), "rows of finite x, y"),
     ],

@@ -173,6 +173,23 @@ def test_no_text_from_a_model_reaches_the_c(tmp_path):
         objects.c_files(saved_model(), "9-x")
 
 
+def test_a_model_that_needs_too_many_planes_is_refused(tmp_path):
+    """The C numbers planes in 16 bits, so these would be read from outside the workspace."""
+    steps = [{"kernel": "CHANNEL", "amount": 0, "taps": []}]
+
+    def add(kernel, sources):
+        steps.append({"kernel": kernel, "amount": 0, "taps": [[n, 0, 0, 0] for n in sources]})
+        return len(steps) - 1
+
+    copies = [add("ABS", [0]) for _ in range(9000)]
+    last = add("POOL", [add("MAX", [add("MAX", copies[part::20]) for part in range(20)])])
+    document = json.loads(SAVED.read_text())
+    nodes = [[[last, 0, 0, 0]] * NODES] * len(document["nodes"])
+    (tmp_path / "model.json").write_text(json.dumps(document | {"steps": steps, "nodes": nodes}))
+    with pytest.raises(ValueError, match="planes at once"):
+        objects.load(tmp_path / "model.json")
+
+
 def test_a_damaged_model_is_refused_or_runs_safely(tmp_path):
     rng = np.random.default_rng(0)
     values = [None, "x", [], {}, -1, 0, 1, 40, 32767, -32768, 10**30, 1.5, float("nan"), True]

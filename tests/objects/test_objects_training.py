@@ -30,6 +30,12 @@ def test_a_model_finds_objects_in_new_images(kind, radius, count):
     assert average_precision(model, *objects.simulate(kind, 2, radius, seed=1)) > 0.85
 
 
+def test_an_image_with_no_objects_is_learned_from():
+    images, points = objects.simulate("cells", 2, 5)
+    model = objects.train([*images, images[0] * 0 + 7000], [*points, []], 5, rounds=1, jobs=1)
+    assert model.training["images"] == 3
+
+
 def test_the_seed_decides_the_model_and_the_jobs_do_not(tmp_path):
     images, points = objects.simulate("cells", 2, 5)
     for name, seed, jobs in [("a", 0, 1), ("b", 0, 3), ("c", 1, 1)]:
@@ -125,13 +131,19 @@ def test_the_commands_from_labels_to_score(tmp_path, monkeypatch):
     assert "data:image/jpeg" in (tmp_path / "m-report/report.html").read_text()
     assert objects.load("m.json").training["held_out"] == ["colonies1.png"]
 
-    run("detect m.json lab/images --out found.csv --plot pictures/found.png")
+    counts = run("detect m.json lab/images --out found.csv --plot pictures/found.png")
     rows = list(csv.reader((tmp_path / "found.csv").read_text().splitlines()))
+    expected = objects.load("m.json").detect("lab/images/colonies0.png")
+    assert f"| colonies0.png | {len(expected)} " in counts
+    written = objects.read_found("found.csv")["colonies0.png"]
+    np.testing.assert_allclose(written.xy, expected.xy, atol=0.006)
+    np.testing.assert_allclose(written.score, expected.score, atol=0.00006)
     assert rows[0] == ["image", "x", "y", "score"]
     assert len(list((tmp_path / "pictures").iterdir())) == 3
     assert run("detect m.json lab/images --all").count("\n") > len(rows) + 1
 
     assert "identification" in run("score found.csv --points lab/points.csv --radius 5 --out s")
+    assert "--overwrite" in run("score found.csv --points lab/points.csv --radius 5 --out s", 1)
     scores = json.loads((tmp_path / "s/report.json").read_text())["scores"]
     assert scores["tracking"]["f1"] > 0.8
     assert scores["tracking"]["found"] == len(rows) - 1

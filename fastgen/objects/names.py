@@ -1,0 +1,106 @@
+"""Which image a name in a CSV file means, whatever its case, folder or missing suffix."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fastgen.images.files import SUFFIXES
+from fastgen.objects.points import Found, Labels, as_labels, strongest_first
+
+Tail = tuple[str, ...]  # a stem, and then its folders from the inside out
+
+
+def image_names(paths: Sequence[Path]) -> list[str]:
+    """What a CSV calls each image: its file name, or its path where two share a name."""
+    uses = Counter(path.name for path in paths)
+    return [path.name if uses[path.name] == 1 else path.as_posix() for path in paths]
+
+
+def match_names(names: Iterable[str], images: Collection[str]) -> dict[str, list[str]]:
+    """The names that mean each image. A file with no image column has the one name ""."""
+    index: dict[tuple[str | None, Tail], list[str]] = defaultdict(list)
+    for image in dict.fromkeys(images):
+        suffix, tail = _parts(image)
+        for depth in range(1, len(tail) + 1):
+            index[suffix, tail[:depth]].append(image)
+            index[None, tail[:depth]].append(image)
+
+    claims: dict[str, list[tuple[int, Tail, str]]] = {image: [] for image in images}
+    for name in names:
+        suffix, tail = _parts(name)
+        for depth in range(len(tail), 0, -1):
+            keys = (suffix, "") if suffix else (None,)
+            if fits := [image for key in keys for image in index.get((key, tail[:depth]), ())]:
+                break
+        if not name or "" in claims:
+            fits = list(claims)
+        if name in claims or len(fits) == 1:
+            claims[name if name in claims else fits[0]].append((depth, tail, name))
+        elif fits and not name:
+            raise ValueError('the table needs a column "image", as there are several images')
+        elif fits and depth == len(tail):
+            raise ValueError(f"{name!r} could be {fits[0]} or {fits[1]}; write more of its path")
+    return {image: _best_claims(image, its) if its else [] for image, its in claims.items()}
+
+
+def pair_up(
+    found: Mapping[str, Found], labels: Mapping[str, Labels], images: Sequence[str] | None = None
+) -> dict[str, tuple[Found, Labels]]:
+    """Detections and labels for each of `images`, or by default for all that either names."""
+    if images is None:
+        found_as, labelled_as = {name: [name] for name in found}, match_names(labels, found)
+        searched = {name for names in labelled_as.values() for name in names}
+        if found and labels and not searched:
+            raise ValueError(
+                f"the detections are for images such as {next(iter(found))!r} and the labels for "
+                f"others, such as {next(iter(labels))!r}; name the images alike"
+            )
+        labelled_as |= {name: [name] for name in labels if name not in searched}
+    else:
+        found_as, labelled_as = match_names(found, images), match_names(labels, images)
+    return {
+        image: (
+            _join_found([found[name] for name in found_as.get(image, ())]),
+            _join_labels([labels[name] for name in names]),
+        )
+        for image, names in labelled_as.items()
+    }
+
+
+def _parts(name: str) -> tuple[str, Tail]:
+    path = unicodedata.normalize("NFKC", name).casefold().replace("\\", "/")
+    *folders, file = path.split("/")
+    suffix = ending if (ending := file[file.rfind(".") :]) in SUFFIXES else ""
+    inward = [folder for folder in folders if folder not in ("", ".")]
+    return suffix, (file.removesuffix(suffix), *reversed(inward))
+
+
+def _best_claims(image: str, claims: list[tuple[int, Tail, str]]) -> list[str]:
+    """day1/a.png and day2/a.png are two images, so only the one that fits better is this one."""
+    best_depth, best_tail, best = max(claims, key=lambda claim: (claim[0], len(claim[1])))
+    names = []
+    for depth, tail, name in claims:
+        if tail == best_tail[: len(tail)]:
+            names.append(name)
+        elif depth == best_depth:
+            raise ValueError(
+                f"{best!r} and {name!r} could both be {image or 'the image with no name'}; "
+                "name each image with its folder, or remove the rows of one"
+            )
+    return names
+
+
+def _join_found(parts: Sequence[Found]) -> Found:
+    if len(parts) == 1:
+        return parts[0]
+    rows = (np.column_stack([part.xy, part.score]) for part in parts)
+    return strongest_first(np.vstack([np.empty((0, 3)), *rows]))
+
+
+def _join_labels(parts: Sequence[Labels]) -> Labels:
+    if len(parts) == 1:
+        return parts[0]
+    return as_labels(np.vstack([np.empty((0, 4)), *(np.hstack([p.xy, p.size]) for p in parts)]))
