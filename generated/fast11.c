@@ -9,8 +9,9 @@
 
 typedef struct {
     int border;
-    int image_passes, image_spacing[4];
-    int score_passes, score_spacing[4];
+    /* A smoothing's reach is the sum of its spacings. */
+    int image_passes, image_spacing[4], image_reach;
+    int score_passes, score_spacing[4], score_reach;
     int trees, adding, shift[16]; /* the first `adding` trees add, and the rest subtract */
 } detector_plan;
 
@@ -18,8 +19,10 @@ static const detector_plan PLAN = {
     3, /* border */
     0, /* image_passes */
     {0}, /* image_spacing */
+    0, /* image_reach */
     0, /* score_passes */
     {0}, /* score_spacing */
+    0, /* score_reach */
     1, /* trees */
     1, /* adding */
     {0}, /* shift */
@@ -30,109 +33,121 @@ static const detector_plan PLAN = {
 #define AT(dx, dy) window[3 + (dy)][x + 3 + (dx)]
 
 #define MARGIN_0(result) do { \
-    const V v0 = PIXEL(0, 0); \
-    const V v1 = PIXEL(1, -3); \
-    const V v2 = PIXEL(0, -3); \
-    const V v3 = V_MIN(v2, v1); \
-    const V v4 = PIXEL(2, -2); \
-    const V v5 = PIXEL(1, 3); \
-    const V v6 = V_MAX(v5, v4); \
-    const V v7 = V_MIN(v6, v3); \
-    const V v8 = PIXEL(2, 2); \
-    const V v9 = V_MIN(v5, v8); \
-    const V v10 = PIXEL(3, 1); \
-    const V v11 = V_MAX(v2, v10); \
-    const V v12 = V_MIN(v11, v9); \
-    const V v13 = V_MAX(v12, v7); \
-    const V v14 = PIXEL(0, 3); \
-    const V v15 = PIXEL(-1, 3); \
-    const V v16 = V_MIN(v15, v14); \
+    const V v0 = PIXEL(1, 3); \
+    const V v1 = PIXEL(2, 2); \
+    const V v2 = V_MIN(v0, v1); V_PIN(v2, x); \
+    const V v3 = PIXEL(-2, -2); \
+    const V v4 = PIXEL(3, -1); \
+    const V v5 = V_MAX(v3, v4); V_PIN(v5, x); \
+    const V v6 = PIXEL(-3, -1); \
+    const V v7 = PIXEL(-3, 0); \
+    const V v8 = V_MIN(v6, v7); V_PIN(v8, x); \
+    const V v9 = V_MIN(v5, v8); V_PIN(v9, x); \
+    const V v10 = PIXEL(2, -2); \
+    const V v11 = V_MIN(v10, v4); V_PIN(v11, x); \
+    const V v12 = PIXEL(1, -3); \
+    const V v13 = V_MAX(v7, v12); V_PIN(v13, x); \
+    const V v14 = V_MIN(v13, v11); V_PIN(v14, x); \
+    const V v15 = V_MAX(v14, v9); V_PIN(v15, x); \
+    const V v16 = PIXEL(-3, 1); \
     const V v17 = PIXEL(-2, 2); \
-    const V v18 = PIXEL(-3, 1); \
-    const V v19 = V_MIN(v18, v17); \
-    const V v20 = V_MIN(v19, v16); \
-    const V v21 = V_MIN(v20, v13); \
-    const V v22 = PIXEL(3, 0); \
-    const V v23 = V_MAX(v15, v22); \
-    const V v24 = V_MIN(v23, v19); \
-    const V v25 = V_MIN(v10, v22); \
-    const V v26 = V_MAX(v18, v8); \
-    const V v27 = V_MIN(v26, v25); \
-    const V v28 = V_MAX(v27, v24); \
-    const V v29 = PIXEL(3, -1); \
-    const V v30 = V_MIN(v4, v29); \
-    const V v31 = V_MIN(v3, v30); \
-    const V v32 = V_MIN(v31, v28); \
-    const V v33 = V_MAX(v32, v21); \
-    const V v34 = PIXEL(-3, 0); \
-    const V v35 = PIXEL(-3, -1); \
-    const V v36 = V_MIN(v35, v34); \
-    const V v37 = V_MIN(v36, v33); \
-    const V v38 = PIXEL(-1, -3); \
-    const V v39 = PIXEL(-2, -2); \
-    const V v40 = V_MIN(v39, v38); \
-    const V v41 = V_MIN(v40, v37); \
-    const V v42 = V_MAX(v39, v29); \
-    const V v43 = V_MIN(v42, v36); \
-    const V v44 = V_MAX(v34, v1); \
-    const V v45 = V_MIN(v44, v30); \
-    const V v46 = V_MAX(v45, v43); \
-    const V v47 = V_MIN(v20, v46); \
-    const V v48 = V_MAX(v35, v14); \
-    const V v49 = V_MIN(v48, v40); \
-    const V v50 = V_MAX(v17, v38); \
-    const V v51 = V_MIN(v50, v16); \
-    const V v52 = V_MAX(v51, v49); \
-    const V v53 = V_MIN(v31, v52); \
-    const V v54 = V_MAX(v53, v47); \
-    const V v55 = V_MIN(v9, v54); \
-    const V v56 = V_MIN(v25, v55); \
-    const V v57 = V_MAX(v56, v41); \
-    const V v58 = V_SUBS(v57, v0); \
-    const V v59 = V_MAX(v2, v1); \
-    const V v60 = V_MIN(v5, v4); \
-    const V v61 = V_MAX(v60, v59); \
-    const V v62 = V_MAX(v5, v8); \
-    const V v63 = V_MIN(v2, v10); \
-    const V v64 = V_MAX(v63, v62); \
-    const V v65 = V_MIN(v64, v61); \
-    const V v66 = V_MAX(v15, v14); \
-    const V v67 = V_MAX(v18, v17); \
-    const V v68 = V_MAX(v67, v66); \
-    const V v69 = V_MAX(v68, v65); \
-    const V v70 = V_MIN(v15, v22); \
-    const V v71 = V_MAX(v70, v67); \
-    const V v72 = V_MAX(v10, v22); \
-    const V v73 = V_MIN(v18, v8); \
-    const V v74 = V_MAX(v73, v72); \
-    const V v75 = V_MIN(v74, v71); \
-    const V v76 = V_MAX(v4, v29); \
-    const V v77 = V_MAX(v59, v76); \
-    const V v78 = V_MAX(v77, v75); \
-    const V v79 = V_MIN(v78, v69); \
-    const V v80 = V_MAX(v35, v34); \
-    const V v81 = V_MAX(v80, v79); \
-    const V v82 = V_MAX(v39, v38); \
-    const V v83 = V_MAX(v82, v81); \
-    const V v84 = V_MIN(v39, v29); \
-    const V v85 = V_MAX(v84, v80); \
-    const V v86 = V_MIN(v34, v1); \
-    const V v87 = V_MAX(v86, v76); \
-    const V v88 = V_MIN(v87, v85); \
-    const V v89 = V_MAX(v68, v88); \
-    const V v90 = V_MIN(v35, v14); \
-    const V v91 = V_MAX(v90, v82); \
-    const V v92 = V_MIN(v17, v38); \
-    const V v93 = V_MAX(v92, v66); \
-    const V v94 = V_MIN(v93, v91); \
-    const V v95 = V_MAX(v77, v94); \
-    const V v96 = V_MIN(v95, v89); \
-    const V v97 = V_MAX(v62, v96); \
-    const V v98 = V_MAX(v72, v97); \
-    const V v99 = V_MIN(v98, v83); \
-    const V v100 = V_SUBS(v0, v99); \
-    const V v101 = V_MAX(v100, v58); \
-    result = v101; \
+    const V v18 = V_MIN(v16, v17); V_PIN(v18, x); \
+    const V v19 = PIXEL(-1, 3); \
+    const V v20 = PIXEL(0, 3); \
+    const V v21 = V_MIN(v19, v20); V_PIN(v21, x); \
+    const V v22 = V_MIN(v18, v21); V_PIN(v22, x); \
+    const V v23 = V_MIN(v22, v15); V_PIN(v23, x); \
+    const V v24 = PIXEL(-1, -3); \
+    const V v25 = V_MAX(v17, v24); V_PIN(v25, x); \
+    const V v26 = V_MIN(v25, v21); V_PIN(v26, x); \
+    const V v27 = V_MIN(v3, v24); V_PIN(v27, x); \
+    const V v28 = V_MAX(v6, v20); V_PIN(v28, x); \
+    const V v29 = V_MIN(v28, v27); V_PIN(v29, x); \
+    const V v30 = V_MAX(v26, v29); V_PIN(v30, x); \
+    const V v31 = PIXEL(0, -3); \
+    const V v32 = V_MIN(v31, v12); V_PIN(v32, x); \
+    const V v33 = V_MIN(v32, v11); V_PIN(v33, x); \
+    const V v34 = V_MIN(v33, v30); V_PIN(v34, x); \
+    const V v35 = V_MAX(v34, v23); V_PIN(v35, x); \
+    const V v36 = V_MIN(v2, v35); V_PIN(v36, x); \
+    const V v37 = PIXEL(3, 1); \
+    const V v38 = PIXEL(3, 0); \
+    const V v39 = V_MIN(v37, v38); V_PIN(v39, x); \
+    const V v40 = V_MIN(v39, v36); V_PIN(v40, x); \
+    const V v41 = V_MAX(v0, v10); V_PIN(v41, x); \
+    const V v42 = V_MIN(v41, v32); V_PIN(v42, x); \
+    const V v43 = V_MAX(v31, v37); V_PIN(v43, x); \
+    const V v44 = V_MIN(v43, v2); V_PIN(v44, x); \
+    const V v45 = V_MAX(v44, v42); V_PIN(v45, x); \
+    const V v46 = V_MIN(v22, v45); V_PIN(v46, x); \
+    const V v47 = PIXEL(-1, 3); \
+    const V v48 = V_MAX(v47, v38); V_PIN(v48, x); \
+    const V v49 = V_MIN(v48, v18); V_PIN(v49, x); \
+    const V v50 = PIXEL(-3, 1); \
+    const V v51 = PIXEL(2, 2); \
+    const V v52 = V_MAX(v50, v51); V_PIN(v52, x); \
+    const V v53 = V_MIN(v52, v39); V_PIN(v53, x); \
+    const V v54 = V_MAX(v53, v49); V_PIN(v54, x); \
+    const V v55 = V_MIN(v33, v54); V_PIN(v55, x); \
+    const V v56 = V_MAX(v55, v46); V_PIN(v56, x); \
+    const V v57 = V_MIN(v8, v56); V_PIN(v57, x); \
+    const V v58 = V_MIN(v27, v57); V_PIN(v58, x); \
+    const V v59 = V_MAX(v40, v58); V_PIN(v59, x); \
+    const V v60 = PIXEL(0, 0); \
+    const V v61 = V_SUBS(v59, v60); V_PIN(v61, x); \
+    const V v62 = V_MAX(v47, v20); V_PIN(v62, x); \
+    const V v63 = PIXEL(-3, -1); \
+    const V v64 = V_MIN(v63, v20); V_PIN(v64, x); \
+    const V v65 = PIXEL(-3, 0); \
+    const V v66 = V_MAX(v63, v65); V_PIN(v66, x); \
+    const V v67 = PIXEL(1, -3); \
+    const V v68 = V_MIN(v65, v67); V_PIN(v68, x); \
+    const V v69 = V_MAX(v31, v67); V_PIN(v69, x); \
+    const V v70 = V_MIN(v31, v37); V_PIN(v70, x); \
+    const V v71 = V_MAX(v37, v38); V_PIN(v71, x); \
+    const V v72 = V_MIN(v47, v38); V_PIN(v72, x); \
+    const V v73 = PIXEL(-2, 2); \
+    const V v74 = V_MAX(v50, v73); V_PIN(v74, x); \
+    const V v75 = V_MAX(v72, v74); V_PIN(v75, x); \
+    const V v76 = V_MAX(v74, v62); V_PIN(v76, x); \
+    const V v77 = PIXEL(-1, -3); \
+    const V v78 = V_MIN(v73, v77); V_PIN(v78, x); \
+    const V v79 = V_MAX(v78, v62); V_PIN(v79, x); \
+    const V v80 = PIXEL(-2, -2); \
+    const V v81 = V_MAX(v80, v77); V_PIN(v81, x); \
+    const V v82 = V_MAX(v64, v81); V_PIN(v82, x); \
+    const V v83 = V_MIN(v79, v82); V_PIN(v83, x); \
+    const V v84 = PIXEL(3, -1); \
+    const V v85 = V_MIN(v80, v84); V_PIN(v85, x); \
+    const V v86 = V_MAX(v85, v66); V_PIN(v86, x); \
+    const V v87 = V_MAX(v10, v84); V_PIN(v87, x); \
+    const V v88 = V_MAX(v68, v87); V_PIN(v88, x); \
+    const V v89 = V_MIN(v88, v86); V_PIN(v89, x); \
+    const V v90 = V_MAX(v76, v89); V_PIN(v90, x); \
+    const V v91 = V_MAX(v69, v87); V_PIN(v91, x); \
+    const V v92 = V_MAX(v91, v83); V_PIN(v92, x); \
+    const V v93 = V_MIN(v92, v90); V_PIN(v93, x); \
+    const V v94 = PIXEL(1, 3); \
+    const V v95 = V_MIN(v94, v10); V_PIN(v95, x); \
+    const V v96 = V_MAX(v95, v69); V_PIN(v96, x); \
+    const V v97 = PIXEL(2, 2); \
+    const V v98 = V_MAX(v94, v97); V_PIN(v98, x); \
+    const V v99 = V_MAX(v98, v93); V_PIN(v99, x); \
+    const V v100 = V_MAX(v71, v99); V_PIN(v100, x); \
+    const V v101 = V_MAX(v70, v98); V_PIN(v101, x); \
+    const V v102 = V_MIN(v101, v96); V_PIN(v102, x); \
+    const V v103 = V_MAX(v76, v102); V_PIN(v103, x); \
+    const V v104 = V_MIN(v50, v97); V_PIN(v104, x); \
+    const V v105 = V_MAX(v104, v71); V_PIN(v105, x); \
+    const V v106 = V_MIN(v105, v75); V_PIN(v106, x); \
+    const V v107 = V_MAX(v91, v106); V_PIN(v107, x); \
+    const V v108 = V_MIN(v107, v103); V_PIN(v108, x); \
+    const V v109 = V_MAX(v66, v108); V_PIN(v109, x); \
+    const V v110 = V_MAX(v81, v109); V_PIN(v110, x); \
+    const V v111 = V_MIN(v100, v110); V_PIN(v111, x); \
+    const V v112 = V_SUBS(v60, v111); V_PIN(v112, x); \
+    const V v113 = V_MAX(v112, v61); V_PIN(v113, x); \
+    result = v113; \
 } while (0)
 
 /* Never below the margin, and far cheaper. */
@@ -140,21 +155,19 @@ static const detector_plan PLAN = {
     const V v0 = PIXEL(0, 0); \
     const V v1 = PIXEL(3, 0); \
     const V v2 = PIXEL(-3, 0); \
-    const V v3 = V_MAX(v2, v1); \
+    const V v3 = V_MAX(v2, v1); V_PIN(v3, x); \
     const V v4 = PIXEL(0, 3); \
     const V v5 = PIXEL(0, -3); \
-    const V v6 = V_MAX(v5, v4); \
-    const V v7 = V_MIN(v6, v3); \
-    const V v8 = V_SUBS(v7, v0); \
-    const V v9 = V_MIN(v2, v1); \
-    const V v10 = V_MIN(v5, v4); \
-    const V v11 = V_MAX(v10, v9); \
-    const V v12 = V_SUBS(v0, v11); \
-    const V v13 = V_MAX(v12, v8); \
+    const V v6 = V_MAX(v5, v4); V_PIN(v6, x); \
+    const V v7 = V_MIN(v6, v3); V_PIN(v7, x); \
+    const V v8 = V_SUBS(v7, v0); V_PIN(v8, x); \
+    const V v9 = V_MIN(v2, v1); V_PIN(v9, x); \
+    const V v10 = V_MIN(v5, v4); V_PIN(v10, x); \
+    const V v11 = V_MAX(v10, v9); V_PIN(v11, x); \
+    const V v12 = V_SUBS(v0, v11); V_PIN(v12, x); \
+    const V v13 = V_MAX(v12, v8); V_PIN(v13, x); \
     result = v13; \
 } while (0)
-
-enum { PAD = 64 }; /* bytes before and after a row: the widest vector */
 
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
@@ -164,10 +177,29 @@ enum { PAD = 64 }; /* bytes before and after a row: the widest vector */
 #define OUT_OF_LINE
 #endif
 
-/* The latest rows of one stage. Row y lives in slot y & mask. */
+/* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a
+ * mispredicted branch for each. */
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__aarch64__) || defined(__wasm__))
+typedef uint64_t mark_set;
+#define FIRST_MARK(set) __builtin_ctzll(set)
+#else /* by a de Bruijn sequence, since the compiler might call a library */
+typedef uint32_t mark_set;
+static const uint8_t MARK_AT[] = {0, 1, 28, 2, 29, 14, 24, 3, 30, 22, 20, 15, 25, 17, 4, 8,
+    31, 27, 13, 23, 21, 19, 16, 7, 26, 12, 18, 6, 11, 5, 10, 9};
+#define FIRST_MARK(set) MARK_AT[(mark_set)(FIRST_BIT(set) * 0x077cb531u) >> 27]
+#endif
+#define FIRST_BIT(set) ((set) & (0 - (set)))
+#define BIT_IF(condition, bit) ((bit) & (0 - (mark_set)((condition) != 0)))
+
+enum {
+    MARKS = 8 * sizeof(mark_set),
+    PAD = 64, /* bytes before and after a row: the widest vector */
+    STEP_ROWS = 2 /* made by each stage in turn; a row that was only just stored is slow to load */
+};
+
+/* The latest rows of pixels, or of scores. */
 typedef struct {
     char *rows;
-    int *held; /* the row in each slot */
     size_t pitch;
     int mask;
 } row_ring;
@@ -176,15 +208,16 @@ typedef struct {
     const fast11_options *options;
     const void *image;
     ptrdiff_t stride;
-    int width, height, inner; /* inner: the width without the border */
     size_t pixel_size;
+    int width, height, inner; /* inner: the width without the border */
+    int first, end, y;        /* the rows to report, and the first of them in this step */
     int32_t threshold;
     int32_t lowest; /* scores under this need not be exact */
 
-    row_ring pixels[1], scores[1]; /* before each pass of smoothing, and after all */
-    char *zeros, *half_smoothed, *parts;
-    size_t part_pitch;
-    uint64_t *marks; /* for the latest four rows, a bit for each vector that may hold a corner */
+    row_ring pixels, scores;
+    row_ring parts;     /* each tree's scores for one row */
+    row_ring promising; /* for each row of scores, the vectors that may hold a corner */
+    char *zeros;
     char *bars; /* for each column, the score that a corner must exceed */
 
     void *map; /* the output: all scores, or else corners */
@@ -194,8 +227,9 @@ typedef struct {
     size_t quota, pool_limit; /* how many to select, or 0; how many to gather before culling */
     fast11_corner *pool, *spare;
     int columns, rows, cells;
+    int row, first_cell, rest; /* a row of pixels, its first cell, and what dividing left over */
     uint16_t *column_of;
-    uint32_t *tally; /* for each cell a count, and then for each its best score that was culled */
+    uint32_t *tally; /* for each cell a count, and then for each the score that it needs to beat */
 } detection;
 
 static inline int lesser(int a, int b) { return a < b ? a : b; }
@@ -219,17 +253,20 @@ static inline void *slot(const row_ring *ring, int y)
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
 }
 
-/* Give row y its slot, and say whether it has yet to be computed. */
-static inline int claim(row_ring *ring, int y)
+/* How far up and down from a corner the trees' scores matter, and the image's pixels. */
+#define SCORES_REACH (1 + PLAN.score_reach)
+#define PIXELS_REACH (SCORES_REACH + PLAN.border + PLAN.image_reach)
+
+/* The rows that a stage makes in this step, if the stages after it look `reach` rows up and down.
+ * `margin` rows at the top and the bottom do not exist. */
+static inline int first_due(const detection *run, int reach, int margin)
 {
-    const int missing = ring->held[y & ring->mask] != y;
-    ring->held[y & ring->mask] = y;
-    return missing;
+    return greater(run->y + reach, greater(run->first - reach, margin));
 }
 
-static inline uint64_t *marks_of(const detection *run, int y)
+static inline int end_due(const detection *run, int reach, int margin)
 {
-    return run->marks + (y & 3) * ((run->width >> 9) + 1);
+    return lesser(lesser(run->y + STEP_ROWS, run->end) + reach, run->height - margin);
 }
 
 /* Check the arguments and resolve the defaults. */
@@ -240,7 +277,7 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
     if (width < 0 || width > 1 << 24 || height < 0 || height > 1 << 24
         || o->threshold < 0 || o->threshold > (pixel_size == 1 ? 255 : 65535) * 1
         || o->suppress < 0 || o->suppress > FAST11_NONE
-        || o->max_corners < 0 || (size_t)o->max_corners > (size_t)-1 / 128
+        || o->max_corners < 0 || (size_t)o->max_corners > (size_t)-1 / 256
         || (o->grid_columns | o->grid_rows) & ~0xffff || !o->grid_columns != !o->grid_rows
         || (uint32_t)o->grid_columns * (uint32_t)o->grid_rows > 0xffff
         || o->first_row < 0 || o->first_row > 1 << 24 || o->row_count < 0 || o->row_count > 1 << 24
@@ -248,83 +285,67 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
         return 0;
     run->options = o, run->pixel_size = pixel_size;
     run->width = width, run->height = height, run->inner = width - 2 * PLAN.border;
+    run->end = o->row_count ? lesser(o->first_row + o->row_count, height) : height;
+    run->first = lesser(o->first_row, run->end);
     run->threshold = o->threshold ? o->threshold : o->max_corners ? 1 : 20;
     run->lowest = o->subpixel ? 1 : run->threshold;
     run->columns = greater(o->grid_columns, 1), run->rows = greater(o->grid_rows, 1);
     run->cells = run->columns * run->rows;
     run->quota = (size_t)(o->max_corners ? o->max_corners : o->grid_rows ? run->cells : 0);
-    run->pool_limit = 3 * run->quota + (size_t)run->cells;
+    /* Culling raises the bars, but with a grid it costs more and raises only one row of cells. */
+    run->pool_limit = (run->cells > 1 ? 4 : 2) * run->quota + (size_t)run->cells;
     run->map = NULL, run->corners = NULL, run->capacity = run->count = 0;
     return 1;
 }
 
 /* Hand out the next bytes. Addresses are integers, since sizing starts from NULL. */
-static char *take(uintptr_t *next, size_t size)
+static void *take(uintptr_t *next, size_t size)
 {
     const uintptr_t start = *next;
     *next += (size + PAD - 1) & ~(size_t)(PAD - 1);
-    return (char *)start;
+    return (void *)start;
 }
 
-static size_t pitch_of(int width, size_t lane_size)
+static char *take_row(uintptr_t *next, size_t size)
 {
-    return ((size_t)width * lane_size + 3 * PAD - 1) & ~(size_t)(PAD - 1);
+    return (char *)((uintptr_t)take(next, size + 2 * PAD) + PAD);
 }
 
-static char *take_rows(uintptr_t *next, int count, size_t pitch)
+/* Rows are an odd number of cache lines apart, or they would compete for the same few. */
+static void take_ring(uintptr_t *next, row_ring *ring, int rows, size_t size)
 {
-    return (char *)((uintptr_t)take(next, (size_t)count * pitch) + PAD);
-}
-
-/* Make a ring for a reader that looks `reach` rows up and down. */
-static void take_ring(uintptr_t *next, row_ring *ring, int reach, size_t pitch)
-{
-    for (ring->mask = 0; ring->mask < 2 * reach;)
+    for (ring->mask = 0; ring->mask + 1 < rows;)
         ring->mask = 2 * ring->mask + 1;
-    ring->pitch = pitch;
-    ring->rows = take_rows(next, ring->mask + 1, pitch);
-    ring->held = (int *)(void *)take(next, (size_t)(ring->mask + 1) * sizeof(int));
+    ring->pitch = ((size + 3 * PAD - 1) & ~(size_t)(PAD - 1)) | PAD;
+    ring->rows = take_row(next, (size_t)(ring->mask + 1) * ring->pitch);
 }
 
 /* Divide up the working memory without touching it, and return how much is needed. */
 static size_t lay_out(detection *run, void *work)
 {
     const uintptr_t base = ((uintptr_t)work + PAD - 1) & ~(uintptr_t)(PAD - 1);
-    const size_t pixel_pitch = pitch_of(run->width, run->pixel_size);
-    const size_t score_pitch = pitch_of(run->width, run->pixel_size);
-    const size_t pool = run->quota ? run->pool_limit + (size_t)run->width + 1 : 0;
+    const size_t width = (size_t)run->width, pool = run->quota ? run->pool_limit + width + 1 : 0;
+    const size_t pixels = width * run->pixel_size, scores = pixels;
     uintptr_t next = base;
-    for (int pass = 0; pass <= PLAN.image_passes; pass++)
-        take_ring(&next, &run->pixels[pass],
-            pass < PLAN.image_passes ? PLAN.image_spacing[pass] : PLAN.border,
-            pass ? pixel_pitch : pitch_of(lesser(run->width, 2 * PAD), run->pixel_size));
-    for (int pass = 0; pass <= PLAN.score_passes; pass++)
-        take_ring(&next, &run->scores[pass],
-            pass < PLAN.score_passes ? PLAN.score_spacing[pass] : 1, score_pitch);
-    run->marks = (uint64_t *)(void *)take(&next, 4 * (size_t)((run->width >> 9) + 1) * sizeof *run->marks);
-    run->zeros = take_rows(&next, 1, score_pitch);
-    run->bars = take_rows(&next, 1, score_pitch);
-    run->pool = (fast11_corner *)(void *)take(&next, pool * sizeof *run->pool);
-    run->spare = (fast11_corner *)(void *)take(&next, pool * sizeof *run->pool);
-    run->tally = (uint32_t *)(void *)take(&next, 2 * (size_t)run->cells * sizeof *run->tally);
-    run->column_of = (uint16_t *)(void *)take(&next, run->quota ? 2 * (size_t)run->width : 0);
+    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (PLAN.border + PLAN.image_reach) + PLAN.image_passes,
+        PLAN.image_passes || width < 2 * PAD ? pixels : 0); /* otherwise the image's own rows serve */
+    take_ring(&next, &run->scores, STEP_ROWS + 2 * SCORES_REACH + PLAN.score_passes, scores);
+    take_ring(&next, &run->promising, STEP_ROWS + 2, width / 8);
+    run->zeros = take_row(&next, scores);
+    run->bars = take_row(&next, scores);
+    run->pool = (fast11_corner *)take(&next, pool * sizeof *run->pool);
+    run->spare = (fast11_corner *)take(&next, pool * sizeof *run->pool);
+    run->tally = (uint32_t *)take(&next, 2 * (size_t)run->cells * sizeof *run->tally);
+    run->column_of = (uint16_t *)take(&next, run->cells > 1 ? 2 * width : 0);
     return (size_t)(next - base) + PAD;
 }
 
-static void empty_rings(row_ring *rings, int count)
+static void reset_grid(detection *run)
 {
-    for (int ring = 0; ring < count; ring++)
-        for (int i = 0; i <= rings[ring].mask; i++)
-            rings[ring].held[i] = -1 - i;
-}
-
-static void reset(detection *run)
-{
-    empty_rings(run->pixels, PLAN.image_passes + 1);
-    empty_rings(run->scores, PLAN.score_passes + 1);
     clear_tally(run->tally, 2 * run->cells);
+    run->row = run->first_cell = run->rest = 0;
     /* x * columns / width, without the division that small CPUs lack. */
-    for (int x = 0, column = 0, rest = 0; run->quota && x < run->width; x++) {
+    for (int x = 0, column = 0, rest = 0; run->cells > 1 && x < run->width; x++) {
         run->column_of[x] = (uint16_t)column;
         for (rest += run->columns; rest >= run->width; rest -= run->width)
             column++;
@@ -340,6 +361,28 @@ static inline void move(fast11_corner *to, const fast11_corner *from)
     to->x = from->x, to->y = from->y, to->score = from->score;
     to->cell = from->cell, to->dx = from->dx, to->dy = from->dy;
 #endif
+}
+
+static inline void set_corner(fast11_corner *corner, int x, int y, int32_t score, int cell)
+{
+    corner->x = x, corner->y = y, corner->score = score;
+    corner->cell = (uint16_t)cell, corner->dx = corner->dy = 0;
+}
+
+/* Move down to the cells of row y, and say whether they are new. */
+static inline int enter_cells(detection *run, int y)
+{
+    const int before = run->first_cell;
+    for (; run->row < y; run->row++) /* y * rows / height, without the division */
+        for (run->rest += run->rows; run->rest >= run->height; run->rest -= run->height)
+            run->first_cell += run->columns;
+    return run->first_cell != before;
+}
+
+/* The score that a corner must exceed, in a column of those cells. */
+static inline int32_t bar_of(const detection *run, int column)
+{
+    return greater(run->threshold - 1, (int32_t)run->tally[run->cells + run->first_cell + column]);
 }
 
 /* A stable radix sort of the pool by the int32_t at `offset`: rising, or falling if `flip` is 255. */
@@ -372,50 +415,81 @@ static size_t taken(const detection *run, uint32_t share)
     return total;
 }
 
-/* Keep the quota, strongest first. Later corners can only push others down, so none that is dropped
- * could have come back, and nor can a weaker one in its cell. */
-static void cull(detection *run)
+/* Keep the strongest `quota` of the pool, in the order that they have: a radix selection. */
+static void keep_strongest(detection *run)
 {
-    uint32_t *counts = run->tally, *culled = run->tally + run->cells;
-    const size_t count = run->count;
-    sort_pool(run, offsetof(fast11_corner, score), 255);
     fast11_corner *pool = run->pool;
-    if (count <= (size_t)run->options->max_corners || !count)
-        return;
-    if (run->cells == 1) {
-        run->count = run->quota, culled[0] = (uint32_t)pool[run->quota - 1].score;
-        return;
+    const size_t count = run->count;
+    size_t ties = run->quota, kept = 0; /* the places left for corners that score just `cut` */
+    uint32_t cut = 0;
+    for (int shift = 8 * (int)run->pixel_size - 8; shift >= 0; shift -= 8) {
+        uint32_t counts[256], digit = 255;
+        clear_tally(counts, 256);
+        for (size_t i = 0; i < count; i++) {
+            const uint32_t high = (uint32_t)pool[i].score >> shift;
+            counts[high & 255] += high >> 8 == cut;
+        }
+        for (; counts[digit] < ties; digit--)
+            ties -= counts[digit];
+        cut = cut << 8 | digit;
     }
-    for (size_t i = 0; i < count; i++)
-        counts[pool[i].cell]++;
-    /* Every cell gets `share`, and the strongest get the `extra` places that are left. */
-    uint32_t share = 1;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t score = (uint32_t)pool[i].score, lucky = (score == cut) & (ties != 0);
+        move(pool + kept, pool + i);
+        kept += (score > cut) | lucky, ties -= lucky;
+    }
+    run->count = kept, run->tally[1] = cut;
+}
+
+/* Give every cell of the sorted pool an equal share, and the strongest the places that are left. */
+static void keep_shares(detection *run)
+{
+    uint32_t *counts = run->tally, *bars = run->tally + run->cells, share = 1;
+    fast11_corner *pool = run->pool;
+    const size_t count = run->count;
     size_t extra = 0, kept = 0;
     if (run->options->max_corners) {
+        for (size_t i = 0; i < count; i++)
+            counts[pool[i].cell]++;
         share = 0;
         for (uint32_t step = 1u << 30; step; step >>= 1)
             if (step <= run->quota && taken(run, share + step) <= run->quota)
                 share += step;
         extra = run->quota - taken(run, share);
+        clear_tally(counts, run->cells);
     }
-    clear_tally(counts, run->cells);
     for (size_t i = 0; i < count; i++) {
         const uint32_t cell = pool[i].cell, rank = counts[cell]++;
-        const uint32_t lucky = (rank == share) & (extra != 0), stays = (rank < share) | lucky;
-        const uint32_t lost = (uint32_t)pool[i].score & (stays - 1);
-        culled[cell] = lost > culled[cell] ? lost : culled[cell];
+        if (rank == share)
+            bars[cell] = (uint32_t)pool[i].score;
         move(pool + kept, pool + i);
-        kept += stays, extra -= lucky;
+        kept += rank < share;
+        if (rank == share && extra)
+            kept++, extra--;
     }
     clear_tally(counts, run->cells);
     run->count = kept;
+}
+
+/* Cut the pool down to the quota. Later corners can only push others down, so none that is dropped
+ * could have come back, and nor can a weaker one in its cell. */
+static void cull(detection *run)
+{
+    if (run->cells > 1) {
+        sort_pool(run, offsetof(fast11_corner, score), 255);
+        keep_shares(run);
+    } else if (run->count > run->quota) {
+        keep_strongest(run);
+    }
 }
 
 /* Cull for the last time, and put the result in order at `corners`. */
 static void finish_selection(detection *run)
 {
     cull(run);
-    if (!run->options->max_corners) {
+    if (run->cells == 1) {
+        sort_pool(run, offsetof(fast11_corner, score), 255);
+    } else if (!run->options->max_corners) {
         sort_pool(run, offsetof(fast11_corner, x), 0);
         sort_pool(run, offsetof(fast11_corner, y), 0);
     }
@@ -427,17 +501,17 @@ static void finish_selection(detection *run)
 static int8_t peak(int32_t before, int32_t middle, int32_t after)
 {
     const int32_t bend = 2 * middle - before - after;
-    int32_t slope = 64 * (after > before ? after - before : before - after), shift = 0;
     if (middle < before || middle < after || !bend)
         return 0;
 #if __SIZEOF_POINTER__ == 8
-    shift = slope / bend;
+    return (int8_t)(64 * (after - before) / bend);
 #else /* long division, since small CPUs have no other */
+    int32_t slope = 64 * (after > before ? after - before : before - after), shift = 0;
     for (int32_t bit = 64; bit; bit >>= 1)
         if (slope >= bend * bit)
             slope -= bend * bit, shift += bit;
-#endif
     return (int8_t)(after > before ? shift : -shift);
+#endif
 }
 
 #if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__) /* avx512 */
@@ -448,6 +522,7 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_LANES 64
 #define V_LOAD(p) _mm512_loadu_si512((const void *)(p))
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
@@ -456,63 +531,63 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_MASK uint64_t
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu8_mask(a, b))
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_avx512(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_avx512(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_avx512(detection *run, int y)
+V_TARGET static void prepare_pixels_8_avx512(detection *run)
 {
-    return run->inner < V_LANES ? padded_8_avx512(run, y) : (const uint8_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
 }
 
-V_TARGET static void fetch_window_8_avx512(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_avx512(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_8_avx512(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_avx512(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_avx512(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[7];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_8_avx512(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[7];
-    fetch_window_8_avx512(run, y, window);
-    tree0_8_avx512(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_8_avx512(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -520,6 +595,7 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -541,76 +617,96 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu8_mask(a, b))
 #define V_FIRST(mask) (int)_tzcnt_u64(mask)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint8_t *scores_8_avx512(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_avx512(uint8_t *row, ptrdiff_t width)
 {
-    uint8_t *out = (uint8_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_8_avx512(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint8_t *final_scores_8_avx512(detection *run, int y)
+V_TARGET static void prepare_scores_8_avx512(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint8_t *)run->zeros;
-    return scores_8_avx512(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint8_t *out = (uint8_t *)slot(&run->scores, y);
+        score_trees_8_avx512(run, y, &out);
+        close_row_8_avx512(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_avx512(detection *run, const uint8_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint8_t *scores_8_avx512(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint8_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_8_avx512(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = scores_8_avx512(run, y);
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast11_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint8_t *row = rows[1];
+    const uint8_t *row = scores_8_avx512(run, y) + start;
+    const int left = start + PLAN.border;
     fast11_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast11_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast11_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint8_t *above = scores_8_avx512(run, y - 1) + start, *below = scores_8_avx512(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx512(detection *run, const uint8_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_avx512(detection *run, int y)
 {
-    const uint8_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint8_t *)run->bars;
+    const uint8_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
+    const uint8_t *bars = (const uint8_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST11_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -623,13 +719,13 @@ V_TARGET static void suppress_8_avx512(detection *run, const uint8_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
-            uint16_t *next = columns + found;
+            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
             found += __builtin_popcountll(left);
             do {
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
@@ -639,70 +735,54 @@ V_TARGET static void suppress_8_avx512(detection *run, const uint8_t *const *row
             } while (left);
         }
         if (found)
-            record_8_avx512(run, rows, y, first_cell, start, columns, found);
+            record_8_avx512(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_avx512(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_avx512(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint8_t *bars = (uint8_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint8_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_avx512(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_avx512(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_avx512(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_avx512(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint8_t *row = inner > 0 ? final_scores_8_avx512(run, y) : NULL;
-    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint8_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_avx512(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint8_t *)run->bars)[x] = (uint8_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 {
-    const fast11_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_avx512(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint8_t *rows[3] = {NULL, final_scores_8_avx512(run, first - 1), final_scores_8_avx512(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_avx512(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_avx512(run, y + 1);
-            suppress_8_avx512(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_avx512(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_avx512(run);
+            prepare_scores_8_avx512(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_avx512(run, y);
+            else
+                find_corners_8_avx512(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -727,6 +807,7 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_LANES 32
 #define V_LOAD(p) _mm512_loadu_si512((const void *)(p))
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi16((int16_t)(n))
 #define V_MIN(a, b) _mm512_min_epu16(a, b)
 #define V_MAX(a, b) _mm512_max_epu16(a, b)
@@ -735,63 +816,63 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_MASK uint64_t
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu16_mask(a, b))
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_avx512(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_avx512(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_avx512(detection *run, int y)
+V_TARGET static void prepare_pixels_16_avx512(detection *run)
 {
-    return run->inner < V_LANES ? padded_16_avx512(run, y) : (const uint16_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
 }
 
-V_TARGET static void fetch_window_16_avx512(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_avx512(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_16_avx512(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_avx512(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_avx512(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[7];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_16_avx512(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[7];
-    fetch_window_16_avx512(run, y, window);
-    tree0_16_avx512(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_16_avx512(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -799,6 +880,7 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -820,76 +902,96 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu16_mask(a, b))
 #define V_FIRST(mask) (int)_tzcnt_u64(mask)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_16_avx512(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_avx512(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_16_avx512(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint16_t *final_scores_16_avx512(detection *run, int y)
+V_TARGET static void prepare_scores_16_avx512(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return scores_16_avx512(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        score_trees_16_avx512(run, y, &out);
+        close_row_16_avx512(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_avx512(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint16_t *scores_16_avx512(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_16_avx512(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_16_avx512(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast11_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_16_avx512(run, y) + start;
+    const int left = start + PLAN.border;
     fast11_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast11_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast11_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_16_avx512(run, y - 1) + start, *below = scores_16_avx512(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx512(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_avx512(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST11_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -902,13 +1004,13 @@ V_TARGET static void suppress_16_avx512(detection *run, const uint16_t *const *r
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
-            uint16_t *next = columns + found;
+            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
             found += __builtin_popcountll(left);
             do {
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
@@ -918,70 +1020,54 @@ V_TARGET static void suppress_16_avx512(detection *run, const uint16_t *const *r
             } while (left);
         }
         if (found)
-            record_16_avx512(run, rows, y, first_cell, start, columns, found);
+            record_16_avx512(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_avx512(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_avx512(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_avx512(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_avx512(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_avx512(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_avx512(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_16_avx512(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_avx512(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 {
-    const fast11_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_avx512(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_16_avx512(run, first - 1), final_scores_16_avx512(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_avx512(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_avx512(run, y + 1);
-            suppress_16_avx512(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_avx512(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_avx512(run);
+            prepare_scores_16_avx512(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_avx512(run, y);
+            else
+                find_corners_16_avx512(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -1010,6 +1096,7 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_LANES 32
 #define V_LOAD(p) _mm256_loadu_si256((const V *)(p))
 #define V_STORE(p, a) _mm256_storeu_si256((V *)(p), a)
+#define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm256_set1_epi8((int8_t)(n))
 #define V_MIN(a, b) _mm256_min_epu8(a, b)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
@@ -1019,63 +1106,63 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) (~(V_MASK)_mm256_movemask_epi8(V_AT_MOST(a, b)) & 0xffffffffu)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_avx2(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_avx2(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_avx2(detection *run, int y)
+V_TARGET static void prepare_pixels_8_avx2(detection *run)
 {
-    return run->inner < V_LANES ? padded_8_avx2(run, y) : (const uint8_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
 }
 
-V_TARGET static void fetch_window_8_avx2(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_8_avx2(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_avx2(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_avx2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[7];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_8_avx2(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[7];
-    fetch_window_8_avx2(run, y, window);
-    tree0_8_avx2(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_8_avx2(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -1083,6 +1170,7 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -1107,76 +1195,96 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) (~(V_MASK)_mm256_movemask_epi8(V_AT_MOST(a, b)) & 0xffffffffu)
 #define V_FIRST(mask) (int)(_tzcnt_u32(mask) / 1)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint8_t *scores_8_avx2(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_avx2(uint8_t *row, ptrdiff_t width)
 {
-    uint8_t *out = (uint8_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_8_avx2(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint8_t *final_scores_8_avx2(detection *run, int y)
+V_TARGET static void prepare_scores_8_avx2(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint8_t *)run->zeros;
-    return scores_8_avx2(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint8_t *out = (uint8_t *)slot(&run->scores, y);
+        score_trees_8_avx2(run, y, &out);
+        close_row_8_avx2(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_avx2(detection *run, const uint8_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint8_t *scores_8_avx2(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint8_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_8_avx2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = scores_8_avx2(run, y);
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast11_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint8_t *row = rows[1];
+    const uint8_t *row = scores_8_avx2(run, y) + start;
+    const int left = start + PLAN.border;
     fast11_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast11_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast11_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint8_t *above = scores_8_avx2(run, y - 1) + start, *below = scores_8_avx2(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx2(detection *run, const uint8_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_avx2(detection *run, int y)
 {
-    const uint8_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint8_t *)run->bars;
+    const uint8_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
+    const uint8_t *bars = (const uint8_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST11_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -1189,13 +1297,13 @@ V_TARGET static void suppress_8_avx2(detection *run, const uint8_t *const *rows,
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
-            uint16_t *next = columns + found;
+            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
             found += __builtin_popcountll(left);
             do {
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
@@ -1205,70 +1313,54 @@ V_TARGET static void suppress_8_avx2(detection *run, const uint8_t *const *rows,
             } while (left);
         }
         if (found)
-            record_8_avx2(run, rows, y, first_cell, start, columns, found);
+            record_8_avx2(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_avx2(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_avx2(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint8_t *bars = (uint8_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint8_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_avx2(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_avx2(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_avx2(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_avx2(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint8_t *row = inner > 0 ? final_scores_8_avx2(run, y) : NULL;
-    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint8_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_avx2(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint8_t *)run->bars)[x] = (uint8_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 {
-    const fast11_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_avx2(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint8_t *rows[3] = {NULL, final_scores_8_avx2(run, first - 1), final_scores_8_avx2(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_avx2(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_avx2(run, y + 1);
-            suppress_8_avx2(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_avx2(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_avx2(run);
+            prepare_scores_8_avx2(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_avx2(run, y);
+            else
+                find_corners_8_avx2(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -1295,6 +1387,7 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) _mm256_loadu_si256((const V *)(p))
 #define V_STORE(p, a) _mm256_storeu_si256((V *)(p), a)
+#define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm256_set1_epi16((int16_t)(n))
 #define V_MIN(a, b) _mm256_min_epu16(a, b)
 #define V_MAX(a, b) _mm256_max_epu16(a, b)
@@ -1304,63 +1397,63 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) (~(V_MASK)_mm256_movemask_epi8(V_AT_MOST(a, b)) & 0x55555555u)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_avx2(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_avx2(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_avx2(detection *run, int y)
+V_TARGET static void prepare_pixels_16_avx2(detection *run)
 {
-    return run->inner < V_LANES ? padded_16_avx2(run, y) : (const uint16_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
 }
 
-V_TARGET static void fetch_window_16_avx2(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_avx2(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_16_avx2(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_avx2(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_avx2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[7];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_16_avx2(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[7];
-    fetch_window_16_avx2(run, y, window);
-    tree0_16_avx2(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_16_avx2(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -1368,6 +1461,7 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -1392,76 +1486,96 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #define V_ABOVE(a, b) (~(V_MASK)_mm256_movemask_epi8(V_AT_MOST(a, b)) & 0x55555555u)
 #define V_FIRST(mask) (int)(_tzcnt_u32(mask) / 2)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_16_avx2(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_avx2(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_16_avx2(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint16_t *final_scores_16_avx2(detection *run, int y)
+V_TARGET static void prepare_scores_16_avx2(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return scores_16_avx2(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        score_trees_16_avx2(run, y, &out);
+        close_row_16_avx2(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_avx2(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint16_t *scores_16_avx2(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_16_avx2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_16_avx2(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast11_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_16_avx2(run, y) + start;
+    const int left = start + PLAN.border;
     fast11_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast11_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast11_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_16_avx2(run, y - 1) + start, *below = scores_16_avx2(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx2(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_avx2(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST11_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -1474,13 +1588,13 @@ V_TARGET static void suppress_16_avx2(detection *run, const uint16_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
-            uint16_t *next = columns + found;
+            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
             found += __builtin_popcountll(left);
             do {
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
@@ -1490,70 +1604,54 @@ V_TARGET static void suppress_16_avx2(detection *run, const uint16_t *const *row
             } while (left);
         }
         if (found)
-            record_16_avx2(run, rows, y, first_cell, start, columns, found);
+            record_16_avx2(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_avx2(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_avx2(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_avx2(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_avx2(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_avx2(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_avx2(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_16_avx2(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_avx2(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 {
-    const fast11_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_avx2(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_16_avx2(run, first - 1), final_scores_16_avx2(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_avx2(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_avx2(run, y + 1);
-            suppress_16_avx2(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_avx2(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_avx2(run);
+            prepare_scores_16_avx2(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_avx2(run, y);
+            else
+                find_corners_16_avx2(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -1584,6 +1682,7 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) _mm_loadu_si128((const V *)(p))
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
+#define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_MIN(a, b) _mm_min_epu8(a, b)
@@ -1593,63 +1692,63 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) (~(V_MASK)_mm_movemask_epi8(V_AT_MOST(a, b)) & 0xffffu)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_sse2(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_sse2(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_sse2(detection *run, int y)
+V_TARGET static void prepare_pixels_8_sse2(detection *run)
 {
-    return run->inner < V_LANES ? padded_8_sse2(run, y) : (const uint8_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
 }
 
-V_TARGET static void fetch_window_8_sse2(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_8_sse2(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_sse2(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_sse2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[7];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_8_sse2(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[7];
-    fetch_window_8_sse2(run, y, window);
-    tree0_8_sse2(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_8_sse2(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -1657,6 +1756,7 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_SUBS
 #undef V_MIN
@@ -1680,76 +1780,96 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) (~(V_MASK)_mm_movemask_epi8(V_AT_MOST(a, b)) & 0xffffu)
 #define V_FIRST(mask) (__builtin_ctz((mask) | 0x10000u) / 1)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint8_t *scores_8_sse2(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_sse2(uint8_t *row, ptrdiff_t width)
 {
-    uint8_t *out = (uint8_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_8_sse2(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint8_t *final_scores_8_sse2(detection *run, int y)
+V_TARGET static void prepare_scores_8_sse2(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint8_t *)run->zeros;
-    return scores_8_sse2(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint8_t *out = (uint8_t *)slot(&run->scores, y);
+        score_trees_8_sse2(run, y, &out);
+        close_row_8_sse2(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_sse2(detection *run, const uint8_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint8_t *scores_8_sse2(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint8_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_8_sse2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = scores_8_sse2(run, y);
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast11_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint8_t *row = rows[1];
+    const uint8_t *row = scores_8_sse2(run, y) + start;
+    const int left = start + PLAN.border;
     fast11_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast11_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast11_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint8_t *above = scores_8_sse2(run, y - 1) + start, *below = scores_8_sse2(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_sse2(detection *run, const uint8_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_sse2(detection *run, int y)
 {
-    const uint8_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint8_t *)run->bars;
+    const uint8_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
+    const uint8_t *bars = (const uint8_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST11_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -1762,84 +1882,68 @@ V_TARGET static void suppress_8_sse2(detection *run, const uint8_t *const *rows,
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_8_sse2(run, rows, y, first_cell, start, columns, found);
+            record_8_sse2(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_sse2(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_sse2(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint8_t *bars = (uint8_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint8_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_sse2(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_sse2(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_sse2(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_sse2(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint8_t *row = inner > 0 ? final_scores_8_sse2(run, y) : NULL;
-    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint8_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_sse2(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint8_t *)run->bars)[x] = (uint8_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 {
-    const fast11_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_sse2(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint8_t *rows[3] = {NULL, final_scores_8_sse2(run, first - 1), final_scores_8_sse2(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_sse2(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_sse2(run, y + 1);
-            suppress_8_sse2(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_sse2(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_sse2(run);
+            prepare_scores_8_sse2(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_sse2(run, y);
+            else
+                find_corners_8_sse2(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -1865,6 +1969,7 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_LANES 8
 #define V_LOAD(p) _mm_loadu_si128((const V *)(p))
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
+#define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi16((int16_t)(n))
 #define V_ADD(a, b) _mm_add_epi16(a, b)
 #define V_SUBS(a, b) _mm_subs_epu16(a, b)
@@ -1875,63 +1980,63 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) (~(V_MASK)_mm_movemask_epi8(V_AT_MOST(a, b)) & 0x5555u)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_sse2(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_sse2(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_sse2(detection *run, int y)
+V_TARGET static void prepare_pixels_16_sse2(detection *run)
 {
-    return run->inner < V_LANES ? padded_16_sse2(run, y) : (const uint16_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
 }
 
-V_TARGET static void fetch_window_16_sse2(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_sse2(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_16_sse2(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_sse2(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_sse2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[7];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_16_sse2(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[7];
-    fetch_window_16_sse2(run, y, window);
-    tree0_16_sse2(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_16_sse2(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -1939,6 +2044,7 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_ADD
 #undef V_SUBS
@@ -1964,76 +2070,96 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #define V_ABOVE(a, b) (~(V_MASK)_mm_movemask_epi8(V_AT_MOST(a, b)) & 0x5555u)
 #define V_FIRST(mask) (__builtin_ctz((mask) | 0x10000u) / 2)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_16_sse2(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_sse2(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_16_sse2(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint16_t *final_scores_16_sse2(detection *run, int y)
+V_TARGET static void prepare_scores_16_sse2(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return scores_16_sse2(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        score_trees_16_sse2(run, y, &out);
+        close_row_16_sse2(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_sse2(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint16_t *scores_16_sse2(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_16_sse2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_16_sse2(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast11_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_16_sse2(run, y) + start;
+    const int left = start + PLAN.border;
     fast11_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast11_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast11_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_16_sse2(run, y - 1) + start, *below = scores_16_sse2(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_sse2(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_sse2(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST11_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -2046,84 +2172,68 @@ V_TARGET static void suppress_16_sse2(detection *run, const uint16_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_16_sse2(run, rows, y, first_cell, start, columns, found);
+            record_16_sse2(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_sse2(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_sse2(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_sse2(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_sse2(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_sse2(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_sse2(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_16_sse2(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_sse2(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 {
-    const fast11_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_sse2(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_16_sse2(run, first - 1), final_scores_16_sse2(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_sse2(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_sse2(run, y + 1);
-            suppress_16_sse2(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_sse2(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_sse2(run);
+            prepare_scores_16_sse2(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_sse2(run, y);
+            else
+                find_corners_16_sse2(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -2154,6 +2264,7 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) vld1q_u8(p)
 #define V_STORE(p, a) vst1q_u8(p, a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) vdupq_n_u8((uint8_t)(n))
 #define V_MIN(a, b) vminq_u8(a, b)
 #define V_MAX(a, b) vmaxq_u8(a, b)
@@ -2162,63 +2273,63 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_NIBBLES(m) vshrn_n_u16(vreinterpretq_u16_u8(m), 4)
 #define V_ABOVE(a, b) (vget_lane_u64(vreinterpret_u64_u8(V_NIBBLES(vcgtq_u8(a, b))), 0) & 0x1111111111111111ull)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_neon(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_neon(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_neon(detection *run, int y)
+V_TARGET static void prepare_pixels_8_neon(detection *run)
 {
-    return run->inner < V_LANES ? padded_8_neon(run, y) : (const uint8_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
 }
 
-V_TARGET static void fetch_window_8_neon(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_neon(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_8_neon(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_neon(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_neon(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[7];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_8_neon(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[7];
-    fetch_window_8_neon(run, y, window);
-    tree0_8_neon(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_8_neon(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -2226,6 +2337,7 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -2248,76 +2360,96 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) (vget_lane_u64(vreinterpret_u64_u8(V_NIBBLES(vcgtq_u8(a, b))), 0) & 0x1111111111111111ull)
 #define V_FIRST(mask) (__builtin_ctzll((mask) | 1ull << 63) / 4)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint8_t *scores_8_neon(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_neon(uint8_t *row, ptrdiff_t width)
 {
-    uint8_t *out = (uint8_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_8_neon(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint8_t *final_scores_8_neon(detection *run, int y)
+V_TARGET static void prepare_scores_8_neon(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint8_t *)run->zeros;
-    return scores_8_neon(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint8_t *out = (uint8_t *)slot(&run->scores, y);
+        score_trees_8_neon(run, y, &out);
+        close_row_8_neon(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_neon(detection *run, const uint8_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint8_t *scores_8_neon(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint8_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_8_neon(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = scores_8_neon(run, y);
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast11_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint8_t *row = rows[1];
+    const uint8_t *row = scores_8_neon(run, y) + start;
+    const int left = start + PLAN.border;
     fast11_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast11_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast11_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint8_t *above = scores_8_neon(run, y - 1) + start, *below = scores_8_neon(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_neon(detection *run, const uint8_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_neon(detection *run, int y)
 {
-    const uint8_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint8_t *)run->bars;
+    const uint8_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
+    const uint8_t *bars = (const uint8_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST11_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -2330,84 +2462,68 @@ V_TARGET static void suppress_8_neon(detection *run, const uint8_t *const *rows,
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_8_neon(run, rows, y, first_cell, start, columns, found);
+            record_8_neon(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_neon(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_neon(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint8_t *bars = (uint8_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint8_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_neon(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_neon(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_neon(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_neon(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint8_t *row = inner > 0 ? final_scores_8_neon(run, y) : NULL;
-    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint8_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_neon(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint8_t *)run->bars)[x] = (uint8_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 {
-    const fast11_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_neon(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint8_t *rows[3] = {NULL, final_scores_8_neon(run, first - 1), final_scores_8_neon(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_neon(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_neon(run, y + 1);
-            suppress_8_neon(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_neon(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_neon(run);
+            prepare_scores_8_neon(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_neon(run, y);
+            else
+                find_corners_8_neon(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -2433,6 +2549,7 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_LANES 8
 #define V_LOAD(p) vld1q_u16(p)
 #define V_STORE(p, a) vst1q_u16(p, a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) vdupq_n_u16((uint16_t)(n))
 #define V_MIN(a, b) vminq_u16(a, b)
 #define V_MAX(a, b) vmaxq_u16(a, b)
@@ -2441,63 +2558,63 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_NIBBLES(m) vshrn_n_u16(m, 4)
 #define V_ABOVE(a, b) (vget_lane_u64(vreinterpret_u64_u8(V_NIBBLES(vcgtq_u16(a, b))), 0) & 0x0101010101010101ull)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_neon(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_neon(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_neon(detection *run, int y)
+V_TARGET static void prepare_pixels_16_neon(detection *run)
 {
-    return run->inner < V_LANES ? padded_16_neon(run, y) : (const uint16_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
 }
 
-V_TARGET static void fetch_window_16_neon(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_neon(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_16_neon(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_neon(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_neon(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[7];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_16_neon(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[7];
-    fetch_window_16_neon(run, y, window);
-    tree0_16_neon(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_16_neon(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -2505,6 +2622,7 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -2527,76 +2645,96 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #define V_ABOVE(a, b) (vget_lane_u64(vreinterpret_u64_u8(V_NIBBLES(vcgtq_u16(a, b))), 0) & 0x0101010101010101ull)
 #define V_FIRST(mask) (__builtin_ctzll((mask) | 1ull << 63) / 8)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_16_neon(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_neon(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_16_neon(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint16_t *final_scores_16_neon(detection *run, int y)
+V_TARGET static void prepare_scores_16_neon(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return scores_16_neon(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        score_trees_16_neon(run, y, &out);
+        close_row_16_neon(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_neon(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint16_t *scores_16_neon(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_16_neon(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_16_neon(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast11_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_16_neon(run, y) + start;
+    const int left = start + PLAN.border;
     fast11_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast11_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast11_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_16_neon(run, y - 1) + start, *below = scores_16_neon(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_neon(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_neon(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST11_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -2609,84 +2747,68 @@ V_TARGET static void suppress_16_neon(detection *run, const uint16_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_16_neon(run, rows, y, first_cell, start, columns, found);
+            record_16_neon(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_neon(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_neon(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_neon(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_neon(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_neon(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_neon(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_16_neon(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_neon(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 {
-    const fast11_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_neon(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_16_neon(run, first - 1), final_scores_16_neon(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_neon(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_neon(run, y + 1);
-            suppress_16_neon(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_neon(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_neon(run);
+            prepare_scores_16_neon(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_neon(run, y);
+            else
+                find_corners_16_neon(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -2716,6 +2838,7 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) wasm_v128_load(p)
 #define V_STORE(p, a) wasm_v128_store(p, a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) wasm_u8x16_splat((uint8_t)(n))
 #define V_MIN(a, b) wasm_u8x16_min(a, b)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
@@ -2724,63 +2847,63 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)wasm_i8x16_bitmask(wasm_u8x16_gt(a, b)))
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_wasm(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_wasm(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_wasm(detection *run, int y)
+V_TARGET static void prepare_pixels_8_wasm(detection *run)
 {
-    return run->inner < V_LANES ? padded_8_wasm(run, y) : (const uint8_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
 }
 
-V_TARGET static void fetch_window_8_wasm(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_8_wasm(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_wasm(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_wasm(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[7];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_8_wasm(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[7];
-    fetch_window_8_wasm(run, y, window);
-    tree0_8_wasm(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_8_wasm(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -2788,6 +2911,7 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -2809,76 +2933,96 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) ((V_MASK)wasm_i8x16_bitmask(wasm_u8x16_gt(a, b)))
 #define V_FIRST(mask) __builtin_ctz((mask) | 1u << V_LANES)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint8_t *scores_8_wasm(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_wasm(uint8_t *row, ptrdiff_t width)
 {
-    uint8_t *out = (uint8_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_8_wasm(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint8_t *final_scores_8_wasm(detection *run, int y)
+V_TARGET static void prepare_scores_8_wasm(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint8_t *)run->zeros;
-    return scores_8_wasm(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint8_t *out = (uint8_t *)slot(&run->scores, y);
+        score_trees_8_wasm(run, y, &out);
+        close_row_8_wasm(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_wasm(detection *run, const uint8_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint8_t *scores_8_wasm(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint8_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_8_wasm(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = scores_8_wasm(run, y);
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast11_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint8_t *row = rows[1];
+    const uint8_t *row = scores_8_wasm(run, y) + start;
+    const int left = start + PLAN.border;
     fast11_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast11_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast11_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint8_t *above = scores_8_wasm(run, y - 1) + start, *below = scores_8_wasm(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_wasm(detection *run, const uint8_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_wasm(detection *run, int y)
 {
-    const uint8_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint8_t *)run->bars;
+    const uint8_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
+    const uint8_t *bars = (const uint8_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST11_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -2891,84 +3035,68 @@ V_TARGET static void suppress_8_wasm(detection *run, const uint8_t *const *rows,
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_8_wasm(run, rows, y, first_cell, start, columns, found);
+            record_8_wasm(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_wasm(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_wasm(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint8_t *bars = (uint8_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint8_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_wasm(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_wasm(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_wasm(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_wasm(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint8_t *row = inner > 0 ? final_scores_8_wasm(run, y) : NULL;
-    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint8_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_wasm(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint8_t *)run->bars)[x] = (uint8_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 {
-    const fast11_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_wasm(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint8_t *rows[3] = {NULL, final_scores_8_wasm(run, first - 1), final_scores_8_wasm(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_wasm(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_wasm(run, y + 1);
-            suppress_8_wasm(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_wasm(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_wasm(run);
+            prepare_scores_8_wasm(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_wasm(run, y);
+            else
+                find_corners_8_wasm(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -2993,6 +3121,7 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_LANES 8
 #define V_LOAD(p) wasm_v128_load(p)
 #define V_STORE(p, a) wasm_v128_store(p, a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) wasm_u16x8_splat((uint16_t)(n))
 #define V_MIN(a, b) wasm_u16x8_min(a, b)
 #define V_MAX(a, b) wasm_u16x8_max(a, b)
@@ -3001,63 +3130,63 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)wasm_i16x8_bitmask(wasm_u16x8_gt(a, b)))
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_wasm(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_wasm(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_wasm(detection *run, int y)
+V_TARGET static void prepare_pixels_16_wasm(detection *run)
 {
-    return run->inner < V_LANES ? padded_16_wasm(run, y) : (const uint16_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
 }
 
-V_TARGET static void fetch_window_16_wasm(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_wasm(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_16_wasm(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_wasm(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_wasm(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[7];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_16_wasm(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[7];
-    fetch_window_16_wasm(run, y, window);
-    tree0_16_wasm(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_16_wasm(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -3065,6 +3194,7 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -3086,76 +3216,96 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #define V_ABOVE(a, b) ((V_MASK)wasm_i16x8_bitmask(wasm_u16x8_gt(a, b)))
 #define V_FIRST(mask) __builtin_ctz((mask) | 1u << V_LANES)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_16_wasm(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_wasm(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_16_wasm(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint16_t *final_scores_16_wasm(detection *run, int y)
+V_TARGET static void prepare_scores_16_wasm(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return scores_16_wasm(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        score_trees_16_wasm(run, y, &out);
+        close_row_16_wasm(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_wasm(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint16_t *scores_16_wasm(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_16_wasm(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_16_wasm(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast11_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_16_wasm(run, y) + start;
+    const int left = start + PLAN.border;
     fast11_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast11_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast11_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_16_wasm(run, y - 1) + start, *below = scores_16_wasm(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_wasm(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_wasm(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST11_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -3168,84 +3318,68 @@ V_TARGET static void suppress_16_wasm(detection *run, const uint16_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_16_wasm(run, rows, y, first_cell, start, columns, found);
+            record_16_wasm(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_wasm(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_wasm(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_wasm(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_wasm(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_wasm(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_wasm(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_16_wasm(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_wasm(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 {
-    const fast11_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_wasm(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_16_wasm(run, first - 1), final_scores_16_wasm(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_wasm(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_wasm(run, y + 1);
-            suppress_16_wasm(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_wasm(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_wasm(run);
+            prepare_scores_16_wasm(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_wasm(run, y);
+            else
+                find_corners_16_wasm(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -3273,70 +3407,69 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 #define V_LANES 1
 #define V_LOAD(p) ((V)*(p))
 #define V_STORE(p, a) (*(p) = (uint8_t)(a))
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define V_SUBS(a, b) ((a) > (b) ? (a) - (b) : 0)
+#define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)((a) > (b)))
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_plain(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_plain(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_plain(detection *run, int y)
+V_TARGET static void prepare_pixels_8_plain(detection *run)
 {
-    return run->inner < V_LANES ? padded_8_plain(run, y) : (const uint8_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
 }
 
-V_TARGET static void fetch_window_8_plain(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_plain(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_8_plain(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_plain(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_plain(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const uint8_t *window[7];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 1 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 1 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_8_plain(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)0;
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        (void)hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[7];
-    fetch_window_8_plain(run, y, window);
-    tree0_8_plain(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_8_plain(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -3344,6 +3477,7 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -3360,82 +3494,101 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #define V_PUT(p, a) (*(volatile uint8_t *)(p) = (uint8_t)(a))
 #define V_SPLAT(n) ((V)(n))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define V_SUBS(a, b) ((a) > (b) ? (a) - (b) : 0)
+#define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)((a) > (b)))
 #define V_FIRST(mask) 0
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint8_t *scores_8_plain(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_plain(uint8_t *row, ptrdiff_t width)
 {
-    uint8_t *out = (uint8_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_8_plain(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint8_t *final_scores_8_plain(detection *run, int y)
+V_TARGET static void prepare_scores_8_plain(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint8_t *)run->zeros;
-    return scores_8_plain(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint8_t *out = (uint8_t *)slot(&run->scores, y);
+        score_trees_8_plain(run, y, &out);
+        close_row_8_plain(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_plain(detection *run, const uint8_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint8_t *scores_8_plain(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint8_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_8_plain(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = scores_8_plain(run, y);
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast11_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint8_t *row = rows[1];
+    const uint8_t *row = scores_8_plain(run, y) + start;
+    const int left = start + PLAN.border;
     fast11_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast11_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast11_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint8_t *above = scores_8_plain(run, y - 1) + start, *below = scores_8_plain(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_plain(detection *run, const uint8_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_plain(detection *run, int y)
 {
-    const uint8_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint8_t *)run->bars;
+    const uint8_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
+    const uint8_t *bars = (const uint8_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    for (int start = 0; start < width; start += 1 * V_LANES) {
-        V_MASK peaks[1] = {0};
-        uint16_t columns[1 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 0 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = 0, x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST11_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -3448,81 +3601,65 @@ V_TARGET static void suppress_8_plain(detection *run, const uint8_t *const *rows
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = 0;
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_8_plain(run, rows, y, first_cell, start, columns, found);
+            record_8_plain(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_plain(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_plain(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint8_t *bars = (uint8_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint8_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_plain(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_plain(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_plain(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_plain(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint8_t *row = inner > 0 ? final_scores_8_plain(run, y) : NULL;
-    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint8_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_plain(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint8_t *)run->bars)[x] = (uint8_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 {
-    const fast11_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_plain(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint8_t *rows[3] = {NULL, final_scores_8_plain(run, first - 1), final_scores_8_plain(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_plain(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_plain(run, y + 1);
-            suppress_8_plain(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_plain(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_plain(run);
+            prepare_scores_8_plain(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_plain(run, y);
+            else
+                find_corners_8_plain(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -3547,70 +3684,69 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 #define V_LANES 1
 #define V_LOAD(p) ((V)*(p))
 #define V_STORE(p, a) (*(p) = (uint16_t)(a))
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define V_SUBS(a, b) ((a) > (b) ? (a) - (b) : 0)
+#define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)((a) > (b)))
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_plain(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_plain(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_plain(detection *run, int y)
+V_TARGET static void prepare_pixels_16_plain(detection *run)
 {
-    return run->inner < V_LANES ? padded_16_plain(run, y) : (const uint16_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
 }
 
-V_TARGET static void fetch_window_16_plain(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_plain(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_16_plain(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_plain(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_plain(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const uint16_t *window[7];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 1 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 1 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_16_plain(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)0;
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        (void)hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[7];
-    fetch_window_16_plain(run, y, window);
-    tree0_16_plain(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_16_plain(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -3618,6 +3754,7 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -3634,82 +3771,101 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #define V_PUT(p, a) (*(volatile uint16_t *)(p) = (uint16_t)(a))
 #define V_SPLAT(n) ((V)(n))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define V_SUBS(a, b) ((a) > (b) ? (a) - (b) : 0)
+#define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)((a) > (b)))
 #define V_FIRST(mask) 0
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_16_plain(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_plain(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_16_plain(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint16_t *final_scores_16_plain(detection *run, int y)
+V_TARGET static void prepare_scores_16_plain(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return scores_16_plain(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        score_trees_16_plain(run, y, &out);
+        close_row_16_plain(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_plain(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint16_t *scores_16_plain(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_16_plain(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_16_plain(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast11_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_16_plain(run, y) + start;
+    const int left = start + PLAN.border;
     fast11_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast11_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast11_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_16_plain(run, y - 1) + start, *below = scores_16_plain(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_plain(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_plain(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    for (int start = 0; start < width; start += 1 * V_LANES) {
-        V_MASK peaks[1] = {0};
-        uint16_t columns[1 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 0 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = 0, x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST11_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -3722,81 +3878,65 @@ V_TARGET static void suppress_16_plain(detection *run, const uint16_t *const *ro
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = 0;
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_16_plain(run, rows, y, first_cell, start, columns, found);
+            record_16_plain(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_plain(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_plain(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_plain(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_plain(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_plain(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_plain(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_16_plain(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_plain(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_plain(detection *run)
 {
-    const fast11_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_plain(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_16_plain(run, first - 1), final_scores_16_plain(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_plain(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_plain(run, y + 1);
-            suppress_16_plain(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_plain(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_plain(run);
+            prepare_scores_16_plain(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_plain(run, y);
+            else
+                find_corners_16_plain(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -3863,7 +4003,7 @@ static ptrdiff_t start8(detection *run, const void *image, ptrdiff_t stride, voi
     if (!work || lay_out(run, work) > size)
         return FAST11_WORK_TOO_SMALL;
     run->image = image, run->stride = stride;
-    reset(run);
+    reset_grid(run);
 #if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 0)
         return scan_8_avx512(run);
@@ -3898,7 +4038,7 @@ static ptrdiff_t start16(detection *run, const void *image, ptrdiff_t stride, vo
     if (!work || lay_out(run, work) > size)
         return FAST11_WORK_TOO_SMALL;
     run->image = image, run->stride = stride;
-    reset(run);
+    reset_grid(run);
 #if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 0)
         return scan_16_avx512(run);
@@ -3948,7 +4088,7 @@ ptrdiff_t fast11_score_map(const uint8_t *image, int width, int height, ptrdiff_
     detection run;
     if (!configure(&run, width, height, 1, options))
         return FAST11_BAD_ARGUMENT;
-    run.map = scores, run.lowest = 1;
+    run.map = scores, run.lowest = 1, run.quota = 0;
     return start8(&run, image, stride, work, work_size);
 }
 
@@ -3974,7 +4114,7 @@ ptrdiff_t fast11_score_map16(const uint16_t *image, int width, int height, ptrdi
     detection run;
     if (!configure(&run, width, height, 2, options))
         return FAST11_BAD_ARGUMENT;
-    run.map = scores, run.lowest = 1;
+    run.map = scores, run.lowest = 1, run.quota = 0;
     return start16(&run, image, stride, work, work_size);
 }
 
@@ -3982,7 +4122,7 @@ size_t fast11_select(fast11_corner *corners, size_t count, const fast11_options 
     fast11_corner *spare, uint32_t *tally)
 {
     detection run;
-    if (!configure(&run, 0, 0, 1, options) || !run.quota)
+    if (!configure(&run, 0, 0, 2, options) || !run.quota)
         return count;
     run.pool = run.corners = corners, run.spare = spare, run.tally = tally;
     run.count = run.capacity = count;

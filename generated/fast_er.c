@@ -9,8 +9,9 @@
 
 typedef struct {
     int border;
-    int image_passes, image_spacing[4];
-    int score_passes, score_spacing[4];
+    /* A smoothing's reach is the sum of its spacings. */
+    int image_passes, image_spacing[4], image_reach;
+    int score_passes, score_spacing[4], score_reach;
     int trees, adding, shift[16]; /* the first `adding` trees add, and the rest subtract */
 } detector_plan;
 
@@ -18,8 +19,10 @@ static const detector_plan PLAN = {
     4, /* border */
     0, /* image_passes */
     {0}, /* image_spacing */
+    0, /* image_reach */
     0, /* score_passes */
     {0}, /* score_spacing */
+    0, /* score_reach */
     1, /* trees */
     1, /* adding */
     {0}, /* shift */
@@ -31,1192 +34,1318 @@ static const detector_plan PLAN = {
 
 #define TURNED(dx, dy) PIXEL(sign_x * (turn & 4 ? dy : dx), sign_y * (turn & 4 ? dx : dy))
 #define COPY_0(result) do { \
-    const V v0 = TURNED(-2, -2); \
-    const V v1 = TURNED(0, 0); \
-    const V v2 = V_SUBS(v1, v0); \
-    const V v3 = V_SUBS(v0, v1); \
-    const V v4 = V_MAX(v3, v2); \
-    const V v5 = TURNED(1, -3); \
-    const V v6 = V_SUBS(v1, v5); \
-    const V v7 = V_SUBS(v5, v1); \
-    const V v8 = V_MAX(v7, v6); \
-    const V v9 = TURNED(1, 3); \
-    const V v10 = V_SUBS(v9, v1); \
-    const V v11 = V_SUBS(v1, v9); \
-    const V v12 = V_MAX(v11, v10); \
-    const V v13 = TURNED(2, 2); \
-    const V v14 = V_SUBS(v13, v1); \
-    const V v15 = TURNED(-4, -1); \
-    const V v16 = V_SUBS(v1, v15); \
-    const V v17 = V_MIN(v16, v14); \
-    const V v18 = TURNED(-2, 0); \
-    const V v19 = V_SUBS(v18, v1); \
-    const V v20 = V_MIN(v19, v17); \
-    const V v21 = TURNED(1, 4); \
-    const V v22 = V_SUBS(v1, v21); \
-    const V v23 = TURNED(2, 0); \
-    const V v24 = V_SUBS(v23, v1); \
-    const V v25 = V_MIN(v24, v22); \
-    const V v26 = V_SUBS(v1, v23); \
-    const V v27 = V_MAX(v26, v25); \
-    const V v28 = V_MIN(v27, v20); \
-    const V v29 = V_SUBS(v1, v13); \
-    const V v30 = V_SUBS(v15, v1); \
-    const V v31 = V_MIN(v30, v29); \
-    const V v32 = V_SUBS(v1, v18); \
-    const V v33 = V_MIN(v32, v31); \
-    const V v34 = V_SUBS(v21, v1); \
-    const V v35 = V_MIN(v26, v34); \
-    const V v36 = V_MAX(v24, v35); \
-    const V v37 = V_MIN(v36, v33); \
-    const V v38 = V_MAX(v37, v28); \
-    const V v39 = V_GATE(v38, v12); \
-    const V v40 = TURNED(3, -2); \
-    const V v41 = V_SUBS(v1, v40); \
-    const V v42 = V_SUBS(v40, v1); \
-    const V v43 = V_MAX(v42, v41); \
-    const V v44 = TURNED(-1, 3); \
-    const V v45 = V_SUBS(v44, v1); \
-    const V v46 = V_MIN(v45, v10); \
-    const V v47 = V_MIN(v20, v46); \
-    const V v48 = TURNED(-1, -2); \
-    const V v49 = V_SUBS(v1, v48); \
-    const V v50 = V_MIN(v49, v47); \
-    const V v51 = V_SUBS(v1, v44); \
-    const V v52 = V_MIN(v51, v11); \
-    const V v53 = V_MIN(v33, v52); \
-    const V v54 = V_SUBS(v48, v1); \
-    const V v55 = V_MIN(v54, v53); \
-    const V v56 = V_MAX(v55, v50); \
-    const V v57 = TURNED(-2, -3); \
-    const V v58 = V_SUBS(v1, v57); \
-    const V v59 = V_SUBS(v57, v1); \
-    const V v60 = V_MAX(v59, v58); \
-    const V v61 = V_MIN(v60, v56); \
-    const V v62 = V_MAX(v49, v54); \
-    const V v63 = TURNED(-3, -2); \
-    const V v64 = V_SUBS(v63, v1); \
-    const V v65 = V_MIN(v64, v47); \
-    const V v66 = V_SUBS(v1, v63); \
-    const V v67 = V_MIN(v66, v53); \
-    const V v68 = V_MAX(v67, v65); \
-    const V v69 = V_GATE(v68, v62); \
-    const V v70 = V_MAX(v69, v61); \
-    const V v71 = V_GATE(v70, v43); \
-    const V v72 = V_MAX(v71, v39); \
-    const V v73 = V_MAX(v51, v45); \
-    const V v74 = TURNED(-1, 2); \
-    const V v75 = V_SUBS(v74, v1); \
-    const V v76 = V_MIN(v10, v75); \
-    const V v77 = V_MIN(v20, v76); \
-    const V v78 = V_SUBS(v1, v74); \
-    const V v79 = V_MIN(v11, v78); \
-    const V v80 = V_MIN(v33, v79); \
-    const V v81 = V_MAX(v80, v77); \
-    const V v82 = V_GATE(v81, v73); \
-    const V v83 = V_MAX(v82, v72); \
-    const V v84 = V_MAX(v42, v54); \
-    const V v85 = V_MIN(v84, v46); \
-    const V v86 = V_MIN(v11, v62); \
-    const V v87 = V_MAX(v86, v85); \
-    const V v88 = V_MIN(v20, v87); \
-    const V v89 = V_MAX(v49, v41); \
-    const V v90 = V_MIN(v89, v52); \
-    const V v91 = V_MIN(v10, v62); \
-    const V v92 = V_MAX(v91, v90); \
-    const V v93 = V_MIN(v33, v92); \
-    const V v94 = V_MAX(v93, v88); \
-    const V v95 = V_MAX(v94, v83); \
-    const V v96 = V_GATE(v95, v8); \
-    const V v97 = TURNED(0, 4); \
-    const V v98 = V_SUBS(v1, v97); \
-    const V v99 = V_SUBS(v97, v1); \
-    const V v100 = V_MAX(v99, v98); \
-    const V v101 = TURNED(0, 3); \
-    const V v102 = V_SUBS(v1, v101); \
-    const V v103 = V_SUBS(v101, v1); \
-    const V v104 = V_MAX(v103, v102); \
-    const V v105 = TURNED(0, 2); \
-    const V v106 = V_SUBS(v105, v1); \
-    const V v107 = V_MIN(v32, v106); \
-    const V v108 = V_MIN(v54, v17); \
-    const V v109 = V_MIN(v108, v107); \
-    const V v110 = TURNED(4, -1); \
-    const V v111 = V_SUBS(v110, v1); \
+    const V v0 = TURNED(0, 0); \
+    const V v1 = TURNED(0, -2); \
+    const V v2 = V_SUBS(v0, v1); V_PIN(v2, x); \
+    const V v3 = V_SUBS(v1, v0); V_PIN(v3, x); \
+    const V v4 = TURNED(3, 0); \
+    const V v5 = V_SUBS(v0, v4); V_PIN(v5, x); \
+    const V v6 = V_SUBS(v4, v0); V_PIN(v6, x); \
+    const V v7 = TURNED(1, 3); \
+    const V v8 = V_SUBS(v0, v7); V_PIN(v8, x); \
+    const V v9 = V_SUBS(v7, v0); V_PIN(v9, x); \
+    const V v10 = V_MIN(v8, v5); V_PIN(v10, x); \
+    const V v11 = TURNED(2, -2); \
+    const V v12 = V_SUBS(v0, v11); V_PIN(v12, x); \
+    const V v13 = V_SUBS(v11, v0); V_PIN(v13, x); \
+    const V v14 = TURNED(-2, -2); \
+    const V v15 = V_SUBS(v0, v14); V_PIN(v15, x); \
+    const V v16 = V_SUBS(v14, v0); V_PIN(v16, x); \
+    const V v17 = V_MIN(v15, v12); V_PIN(v17, x); \
+    const V v18 = TURNED(2, 2); \
+    const V v19 = V_SUBS(v0, v18); V_PIN(v19, x); \
+    const V v20 = V_SUBS(v18, v0); V_PIN(v20, x); \
+    const V v21 = V_MIN(v19, v17); V_PIN(v21, x); \
+    const V v22 = V_MIN(v21, v10); V_PIN(v22, x); \
+    const V v23 = TURNED(4, 1); \
+    const V v24 = TURNED(0, 0); \
+    const V v25 = V_SUBS(v23, v24); V_PIN(v25, x); \
+    const V v26 = TURNED(0, 0); \
+    const V v27 = TURNED(4, 1); \
+    const V v28 = V_SUBS(v26, v27); V_PIN(v28, x); \
+    const V v29 = V_MIN(v25, v22); V_PIN(v29, x); \
+    const V v30 = V_MIN(v2, v29); V_PIN(v30, x); \
+    const V v31 = V_MIN(v9, v6); V_PIN(v31, x); \
+    const V v32 = V_MIN(v16, v13); V_PIN(v32, x); \
+    const V v33 = V_MIN(v20, v32); V_PIN(v33, x); \
+    const V v34 = V_MIN(v33, v31); V_PIN(v34, x); \
+    const V v35 = V_MIN(v28, v3); V_PIN(v35, x); \
+    const V v36 = V_MIN(v34, v35); V_PIN(v36, x); \
+    const V v37 = V_MAX(v36, v30); V_PIN(v37, x); \
+    const V v38 = TURNED(1, -3); \
+    const V v39 = TURNED(0, 0); \
+    const V v40 = V_SUBS(v38, v39); V_PIN(v40, x); \
+    const V v41 = TURNED(0, 0); \
+    const V v42 = TURNED(1, -3); \
+    const V v43 = V_SUBS(v41, v42); V_PIN(v43, x); \
+    const V v44 = V_MAX(v40, v43); V_PIN(v44, x); \
+    const V v45 = V_GATE(v37, v44); V_PIN(v45, x); \
+    const V v46 = TURNED(3, 1); \
+    const V v47 = TURNED(0, 0); \
+    const V v48 = V_SUBS(v46, v47); V_PIN(v48, x); \
+    const V v49 = TURNED(0, 0); \
+    const V v50 = TURNED(3, 1); \
+    const V v51 = V_SUBS(v49, v50); V_PIN(v51, x); \
+    const V v52 = V_MAX(v48, v51); V_PIN(v52, x); \
+    const V v53 = TURNED(4, -1); \
+    const V v54 = TURNED(0, 0); \
+    const V v55 = V_SUBS(v53, v54); V_PIN(v55, x); \
+    const V v56 = TURNED(0, 0); \
+    const V v57 = TURNED(4, -1); \
+    const V v58 = V_SUBS(v56, v57); V_PIN(v58, x); \
+    const V v59 = V_MIN(v40, v55); V_PIN(v59, x); \
+    const V v60 = V_MIN(v36, v59); V_PIN(v60, x); \
+    const V v61 = V_MIN(v43, v2); V_PIN(v61, x); \
+    const V v62 = V_MIN(v58, v61); V_PIN(v62, x); \
+    const V v63 = V_MIN(v29, v62); V_PIN(v63, x); \
+    const V v64 = V_MAX(v60, v63); V_PIN(v64, x); \
+    const V v65 = V_GATE(v64, v52); V_PIN(v65, x); \
+    const V v66 = V_MIN(v51, v61); V_PIN(v66, x); \
+    const V v67 = TURNED(-1, 2); \
+    const V v68 = TURNED(0, 0); \
+    const V v69 = V_SUBS(v67, v68); V_PIN(v69, x); \
+    const V v70 = TURNED(0, 0); \
+    const V v71 = TURNED(-1, 2); \
+    const V v72 = V_SUBS(v70, v71); V_PIN(v72, x); \
+    const V v73 = V_MAX(v72, v69); V_PIN(v73, x); \
+    const V v74 = TURNED(0, 0); \
+    const V v75 = TURNED(1, -2); \
+    const V v76 = V_SUBS(v74, v75); V_PIN(v76, x); \
+    const V v77 = TURNED(1, -2); \
+    const V v78 = TURNED(0, 0); \
+    const V v79 = V_SUBS(v77, v78); V_PIN(v79, x); \
+    const V v80 = V_MIN(v76, v2); V_PIN(v80, x); \
+    const V v81 = V_MIN(v34, v80); V_PIN(v81, x); \
+    const V v82 = V_MIN(v72, v34); V_PIN(v82, x); \
+    const V v83 = V_MIN(v79, v3); V_PIN(v83, x); \
+    const V v84 = V_MIN(v22, v83); V_PIN(v84, x); \
+    const V v85 = V_MAX(v81, v84); V_PIN(v85, x); \
+    const V v86 = V_GATE(v85, v73); V_PIN(v86, x); \
+    const V v87 = V_MAX(v8, v9); V_PIN(v87, x); \
+    const V v88 = TURNED(3, -1); \
+    const V v89 = TURNED(0, 0); \
+    const V v90 = V_SUBS(v88, v89); V_PIN(v90, x); \
+    const V v91 = TURNED(0, 0); \
+    const V v92 = TURNED(3, -1); \
+    const V v93 = V_SUBS(v91, v92); V_PIN(v93, x); \
+    const V v94 = TURNED(2, -3); \
+    const V v95 = TURNED(0, 0); \
+    const V v96 = V_SUBS(v94, v95); V_PIN(v96, x); \
+    const V v97 = TURNED(0, 0); \
+    const V v98 = TURNED(2, -3); \
+    const V v99 = V_SUBS(v97, v98); V_PIN(v99, x); \
+    const V v100 = V_MIN(v90, v96); V_PIN(v100, x); \
+    const V v101 = V_MIN(v32, v100); V_PIN(v101, x); \
+    const V v102 = V_MIN(v33, v100); V_PIN(v102, x); \
+    const V v103 = V_MIN(v79, v2); V_PIN(v103, x); \
+    const V v104 = V_MIN(v103, v102); V_PIN(v104, x); \
+    const V v105 = V_MIN(v93, v99); V_PIN(v105, x); \
+    const V v106 = V_MIN(v21, v105); V_PIN(v106, x); \
+    const V v107 = V_MIN(v2, v105); V_PIN(v107, x); \
+    const V v108 = V_MIN(v76, v3); V_PIN(v108, x); \
+    const V v109 = V_MIN(v108, v106); V_PIN(v109, x); \
+    const V v110 = V_MAX(v104, v109); V_PIN(v110, x); \
+    const V v111 = TURNED(0, 0); \
     const V v112 = TURNED(0, -4); \
-    const V v113 = V_SUBS(v112, v1); \
-    const V v114 = V_MIN(v113, v111); \
-    const V v115 = V_SUBS(v1, v112); \
-    const V v116 = V_MAX(v115, v114); \
-    const V v117 = V_MIN(v116, v109); \
-    const V v118 = V_SUBS(v1, v105); \
-    const V v119 = V_MIN(v19, v118); \
-    const V v120 = V_MIN(v49, v31); \
-    const V v121 = V_MIN(v120, v119); \
-    const V v122 = V_SUBS(v1, v110); \
-    const V v123 = V_MIN(v115, v122); \
-    const V v124 = V_MAX(v113, v123); \
-    const V v125 = V_MIN(v124, v121); \
-    const V v126 = V_MAX(v125, v117); \
-    const V v127 = V_MAX(v113, v115); \
-    const V v128 = V_MIN(v42, v109); \
-    const V v129 = V_MIN(v41, v121); \
-    const V v130 = V_MAX(v129, v128); \
-    const V v131 = V_GATE(v130, v127); \
-    const V v132 = V_MAX(v131, v126); \
-    const V v133 = V_GATE(v132, v104); \
-    const V v134 = TURNED(-2, -1); \
-    const V v135 = V_SUBS(v1, v134); \
-    const V v136 = V_SUBS(v134, v1); \
-    const V v137 = V_MAX(v136, v135); \
-    const V v138 = V_MIN(v6, v33); \
-    const V v139 = V_MIN(v115, v138); \
-    const V v140 = V_MIN(v7, v20); \
-    const V v141 = V_MIN(v113, v140); \
-    const V v142 = V_MAX(v141, v139); \
-    const V v143 = V_MAX(v78, v75); \
-    const V v144 = TURNED(-3, -1); \
-    const V v145 = V_SUBS(v1, v144); \
-    const V v146 = V_SUBS(v144, v1); \
-    const V v147 = V_MAX(v146, v145); \
-    const V v148 = V_MAX(v147, v143); \
-    const V v149 = TURNED(2, -1); \
-    const V v150 = V_SUBS(v1, v149); \
-    const V v151 = V_SUBS(v149, v1); \
-    const V v152 = V_MAX(v151, v150); \
-    const V v153 = V_MAX(v152, v148); \
-    const V v154 = V_MIN(v153, v142); \
-    const V v155 = V_GATE(v154, v137); \
-    const V v156 = V_MAX(v155, v133); \
-    const V v157 = TURNED(2, -3); \
-    const V v158 = V_SUBS(v157, v1); \
-    const V v159 = V_SUBS(v1, v157); \
-    const V v160 = V_MAX(v159, v158); \
-    const V v161 = V_MIN(v136, v141); \
-    const V v162 = V_MIN(v135, v139); \
-    const V v163 = V_MAX(v162, v161); \
-    const V v164 = V_MAX(v24, v26); \
-    const V v165 = V_MIN(v164, v163); \
-    const V v166 = V_GATE(v165, v160); \
-    const V v167 = V_MAX(v166, v156); \
-    const V v168 = V_MIN(v103, v54); \
-    const V v169 = TURNED(-4, 1); \
-    const V v170 = V_SUBS(v1, v169); \
-    const V v171 = V_MIN(v170, v168); \
-    const V v172 = V_MIN(v107, v171); \
-    const V v173 = V_MIN(v6, v170); \
-    const V v174 = TURNED(2, 1); \
-    const V v175 = V_SUBS(v174, v1); \
-    const V v176 = V_MIN(v175, v136); \
-    const V v177 = V_MIN(v176, v173); \
-    const V v178 = TURNED(-2, 1); \
-    const V v179 = V_SUBS(v178, v1); \
-    const V v180 = V_MIN(v179, v75); \
-    const V v181 = V_MIN(v180, v177); \
-    const V v182 = V_MIN(v7, v113); \
-    const V v183 = TURNED(3, 0); \
-    const V v184 = V_SUBS(v183, v1); \
-    const V v185 = V_MAX(v62, v184); \
-    const V v186 = V_MIN(v158, v185); \
-    const V v187 = V_MAX(v159, v186); \
-    const V v188 = V_MIN(v136, v187); \
-    const V v189 = V_MAX(v135, v188); \
-    const V v190 = V_MIN(v189, v182); \
-    const V v191 = V_MAX(v190, v181); \
-    const V v192 = V_MIN(v19, v191); \
-    const V v193 = V_MAX(v192, v172); \
-    const V v194 = V_MIN(v17, v193); \
-    const V v195 = V_MIN(v102, v49); \
-    const V v196 = V_SUBS(v169, v1); \
-    const V v197 = V_MIN(v196, v195); \
-    const V v198 = V_MIN(v119, v197); \
-    const V v199 = V_MIN(v7, v196); \
-    const V v200 = V_SUBS(v1, v174); \
-    const V v201 = V_MIN(v200, v135); \
-    const V v202 = V_MIN(v201, v199); \
-    const V v203 = V_SUBS(v1, v178); \
-    const V v204 = V_MIN(v203, v78); \
-    const V v205 = V_MIN(v204, v202); \
-    const V v206 = V_MIN(v6, v115); \
-    const V v207 = V_SUBS(v1, v183); \
-    const V v208 = V_MAX(v62, v207); \
-    const V v209 = V_MIN(v159, v208); \
-    const V v210 = V_MAX(v158, v209); \
-    const V v211 = V_MIN(v135, v210); \
-    const V v212 = V_MAX(v136, v211); \
-    const V v213 = V_MIN(v212, v206); \
-    const V v214 = V_MAX(v213, v205); \
-    const V v215 = V_MIN(v32, v214); \
-    const V v216 = V_MAX(v215, v198); \
-    const V v217 = V_MIN(v31, v216); \
-    const V v218 = V_MAX(v217, v194); \
-    const V v219 = V_MAX(v218, v167); \
-    const V v220 = V_GATE(v219, v100); \
-    const V v221 = V_MAX(v220, v96); \
-    const V v222 = V_MIN(v6, v136); \
-    const V v223 = V_MIN(v222, v20); \
-    const V v224 = TURNED(3, 2); \
-    const V v225 = V_SUBS(v224, v1); \
-    const V v226 = V_MIN(v225, v223); \
-    const V v227 = V_MIN(v7, v135); \
-    const V v228 = V_MIN(v227, v33); \
-    const V v229 = V_SUBS(v1, v224); \
-    const V v230 = V_MIN(v229, v228); \
-    const V v231 = V_MAX(v230, v226); \
-    const V v232 = V_MAX(v229, v225); \
-    const V v233 = V_MAX(v223, v228); \
-    const V v234 = TURNED(3, 1); \
-    const V v235 = V_SUBS(v1, v234); \
-    const V v236 = V_SUBS(v234, v1); \
-    const V v237 = V_MAX(v236, v235); \
-    const V v238 = V_MIN(v237, v233); \
-    const V v239 = V_GATE(v238, v232); \
-    const V v240 = V_MAX(v239, v231); \
-    const V v241 = V_GATE(v240, v143); \
-    const V v242 = V_MAX(v241, v221); \
-    const V v243 = TURNED(3, -1); \
-    const V v244 = V_SUBS(v1, v243); \
-    const V v245 = V_SUBS(v243, v1); \
-    const V v246 = V_MAX(v245, v244); \
-    const V v247 = V_MIN(v99, v140); \
-    const V v248 = V_MIN(v184, v247); \
-    const V v249 = V_MIN(v98, v138); \
-    const V v250 = V_MIN(v207, v249); \
-    const V v251 = V_MAX(v250, v248); \
-    const V v252 = V_MIN(v73, v251); \
-    const V v253 = V_MAX(v184, v207); \
-    const V v254 = V_MIN(v45, v247); \
-    const V v255 = V_MIN(v51, v249); \
-    const V v256 = V_MAX(v255, v254); \
-    const V v257 = V_GATE(v256, v253); \
-    const V v258 = V_MAX(v257, v252); \
-    const V v259 = V_GATE(v258, v246); \
-    const V v260 = V_MAX(v259, v242); \
-    const V v261 = V_MAX(v175, v200); \
-    const V v262 = V_MIN(v118, v236); \
-    const V v263 = V_MIN(v32, v17); \
-    const V v264 = V_MIN(v49, v263); \
-    const V v265 = V_MIN(v264, v262); \
-    const V v266 = V_MIN(v106, v235); \
-    const V v267 = V_MIN(v19, v31); \
-    const V v268 = V_MIN(v54, v267); \
-    const V v269 = V_MIN(v268, v266); \
-    const V v270 = V_MAX(v269, v265); \
-    const V v271 = V_MAX(v118, v106); \
-    const V v272 = V_MIN(v207, v264); \
-    const V v273 = V_MIN(v184, v268); \
-    const V v274 = V_MAX(v273, v272); \
-    const V v275 = V_GATE(v274, v271); \
-    const V v276 = V_MAX(v275, v270); \
-    const V v277 = V_GATE(v276, v261); \
-    const V v278 = V_MAX(v277, v260); \
-    const V v279 = V_MIN(v200, v263); \
-    const V v280 = V_MIN(v175, v267); \
-    const V v281 = V_MAX(v280, v279); \
-    const V v282 = V_GATE(v281, v62); \
-    const V v283 = V_MAX(v282, v278); \
-    const V v284 = V_MIN(v99, v180); \
-    const V v285 = V_MAX(v78, v284); \
-    const V v286 = V_MIN(v222, v285); \
-    const V v287 = V_MIN(v99, v244); \
-    const V v288 = TURNED(2, -2); \
-    const V v289 = V_SUBS(v1, v288); \
-    const V v290 = V_MIN(v289, v135); \
-    const V v291 = V_MAX(v136, v290); \
-    const V v292 = V_MIN(v291, v287); \
-    const V v293 = V_MAX(v98, v292); \
-    const V v294 = V_MIN(v7, v293); \
-    const V v295 = V_MAX(v294, v286); \
-    const V v296 = V_MIN(v19, v295); \
-    const V v297 = V_MIN(v49, v200); \
-    const V v298 = V_MIN(v99, v203); \
-    const V v299 = V_MIN(v98, v136); \
-    const V v300 = V_MAX(v299, v298); \
-    const V v301 = V_MIN(v54, v300); \
-    const V v302 = V_MAX(v301, v297); \
-    const V v303 = V_MIN(v32, v302); \
-    const V v304 = V_MAX(v303, v296); \
-    const V v305 = V_MIN(v17, v304); \
-    const V v306 = V_MIN(v98, v204); \
-    const V v307 = V_MAX(v75, v306); \
-    const V v308 = V_MIN(v227, v307); \
-    const V v309 = V_MIN(v98, v245); \
-    const V v310 = V_SUBS(v288, v1); \
-    const V v311 = V_MIN(v310, v136); \
-    const V v312 = V_MAX(v135, v311); \
-    const V v313 = V_MIN(v312, v309); \
-    const V v314 = V_MAX(v99, v313); \
-    const V v315 = V_MIN(v6, v314); \
-    const V v316 = V_MAX(v315, v308); \
-    const V v317 = V_MIN(v32, v316); \
-    const V v318 = V_MIN(v54, v175); \
-    const V v319 = V_MIN(v98, v179); \
-    const V v320 = V_MIN(v99, v135); \
-    const V v321 = V_MAX(v320, v319); \
-    const V v322 = V_MIN(v49, v321); \
-    const V v323 = V_MAX(v322, v318); \
-    const V v324 = V_MIN(v19, v323); \
-    const V v325 = V_MAX(v324, v317); \
-    const V v326 = V_MIN(v31, v325); \
-    const V v327 = V_MAX(v326, v305); \
-    const V v328 = V_MAX(v327, v283); \
-    const V v329 = V_GATE(v328, v4); \
-    const V v330 = V_MAX(v19, v32); \
-    const V v331 = V_MAX(v64, v66); \
-    const V v332 = TURNED(1, -4); \
-    const V v333 = V_SUBS(v1, v332); \
-    const V v334 = V_SUBS(v332, v1); \
-    const V v335 = V_MAX(v334, v333); \
-    const V v336 = TURNED(0, -3); \
-    const V v337 = V_SUBS(v336, v1); \
-    const V v338 = V_MIN(v14, v337); \
-    const V v339 = TURNED(-2, 2); \
-    const V v340 = V_SUBS(v1, v339); \
-    const V v341 = V_MIN(v340, v338); \
-    const V v342 = V_MIN(v103, v341); \
-    const V v343 = TURNED(-1, 4); \
-    const V v344 = V_SUBS(v343, v1); \
-    const V v345 = V_MIN(v344, v342); \
-    const V v346 = TURNED(-3, 0); \
-    const V v347 = V_SUBS(v1, v346); \
-    const V v348 = TURNED(-1, -4); \
-    const V v349 = V_SUBS(v348, v1); \
-    const V v350 = V_MIN(v349, v347); \
-    const V v351 = V_SUBS(v1, v348); \
-    const V v352 = V_MAX(v351, v350); \
-    const V v353 = V_MIN(v352, v345); \
-    const V v354 = V_SUBS(v1, v336); \
-    const V v355 = V_MIN(v29, v354); \
-    const V v356 = V_SUBS(v339, v1); \
-    const V v357 = V_MIN(v356, v355); \
-    const V v358 = V_MIN(v102, v357); \
-    const V v359 = V_SUBS(v1, v343); \
-    const V v360 = V_MIN(v359, v358); \
-    const V v361 = V_SUBS(v346, v1); \
-    const V v362 = V_MIN(v351, v361); \
-    const V v363 = V_MAX(v349, v362); \
-    const V v364 = V_MIN(v363, v360); \
-    const V v365 = V_MAX(v364, v353); \
-    const V v366 = V_MAX(v361, v347); \
-    const V v367 = V_MIN(v349, v345); \
-    const V v368 = V_MIN(v351, v360); \
-    const V v369 = V_MAX(v368, v367); \
-    const V v370 = TURNED(-3, 1); \
-    const V v371 = V_SUBS(v1, v370); \
-    const V v372 = V_SUBS(v370, v1); \
-    const V v373 = V_MAX(v372, v371); \
-    const V v374 = V_MIN(v373, v369); \
-    const V v375 = V_GATE(v374, v366); \
-    const V v376 = V_MAX(v375, v365); \
-    const V v377 = V_GATE(v376, v335); \
-    const V v378 = V_MAX(v344, v359); \
-    const V v379 = V_MAX(v30, v16); \
-    const V v380 = V_MIN(v245, v342); \
-    const V v381 = TURNED(-1, -3); \
-    const V v382 = V_SUBS(v381, v1); \
-    const V v383 = V_MAX(v60, v382); \
-    const V v384 = V_MIN(v383, v380); \
-    const V v385 = V_MIN(v244, v358); \
-    const V v386 = V_SUBS(v1, v381); \
-    const V v387 = V_MAX(v60, v386); \
-    const V v388 = V_MIN(v387, v385); \
-    const V v389 = V_MAX(v388, v384); \
-    const V v390 = V_GATE(v389, v379); \
-    const V v391 = V_MAX(v34, v22); \
-    const V v392 = TURNED(-2, 3); \
-    const V v393 = V_SUBS(v1, v392); \
-    const V v394 = V_MIN(v393, v391); \
-    const V v395 = V_SUBS(v392, v1); \
-    const V v396 = V_MAX(v395, v394); \
-    const V v397 = V_MIN(v396, v342); \
-    const V v398 = V_MIN(v395, v391); \
-    const V v399 = V_MAX(v393, v398); \
-    const V v400 = V_MIN(v399, v358); \
-    const V v401 = V_MAX(v400, v397); \
-    const V v402 = V_MAX(v395, v393); \
-    const V v403 = V_MIN(v145, v349); \
-    const V v404 = V_MIN(v342, v403); \
-    const V v405 = V_MIN(v146, v351); \
-    const V v406 = V_MIN(v358, v405); \
-    const V v407 = V_MAX(v406, v404); \
-    const V v408 = V_GATE(v407, v402); \
-    const V v409 = V_MAX(v408, v401); \
-    const V v410 = V_GATE(v409, v246); \
-    const V v411 = V_MAX(v410, v390); \
-    const V v412 = TURNED(1, -2); \
-    const V v413 = V_SUBS(v412, v1); \
-    const V v414 = V_MIN(v16, v413); \
-    const V v415 = V_MIN(v225, v414); \
-    const V v416 = V_MIN(v380, v415); \
-    const V v417 = V_SUBS(v1, v412); \
-    const V v418 = V_MIN(v30, v417); \
-    const V v419 = V_MIN(v229, v418); \
-    const V v420 = V_MIN(v385, v419); \
-    const V v421 = V_MAX(v420, v416); \
-    const V v422 = V_MIN(v366, v421); \
-    const V v423 = V_MAX(v422, v411); \
-    const V v424 = V_GATE(v423, v378); \
-    const V v425 = V_MAX(v424, v377); \
-    const V v426 = V_MIN(v334, v344); \
-    const V v427 = TURNED(4, 0); \
-    const V v428 = V_SUBS(v427, v1); \
-    const V v429 = V_MIN(v428, v426); \
-    const V v430 = V_MIN(v359, v349); \
-    const V v431 = V_MAX(v430, v429); \
-    const V v432 = V_MIN(v342, v431); \
-    const V v433 = V_MIN(v333, v359); \
-    const V v434 = V_SUBS(v1, v427); \
-    const V v435 = V_MIN(v434, v433); \
-    const V v436 = V_MIN(v344, v351); \
-    const V v437 = V_MAX(v436, v435); \
-    const V v438 = V_MIN(v358, v437); \
-    const V v439 = V_MAX(v438, v432); \
-    const V v440 = V_MAX(v439, v425); \
-    const V v441 = V_GATE(v440, v331); \
-    const V v442 = TURNED(4, 1); \
-    const V v443 = V_SUBS(v1, v442); \
-    const V v444 = V_SUBS(v442, v1); \
-    const V v445 = V_MAX(v444, v443); \
-    const V v446 = V_MIN(v98, v102); \
-    const V v447 = V_MIN(v16, v54); \
-    const V v448 = V_MIN(v447, v446); \
-    const V v449 = TURNED(2, 3); \
-    const V v450 = V_SUBS(v449, v1); \
-    const V v451 = V_MIN(v450, v338); \
-    const V v452 = V_MIN(v451, v448); \
-    const V v453 = V_MIN(v371, v452); \
-    const V v454 = V_MIN(v99, v103); \
-    const V v455 = V_MIN(v30, v49); \
-    const V v456 = V_MIN(v455, v454); \
-    const V v457 = V_SUBS(v1, v449); \
-    const V v458 = V_MIN(v457, v355); \
-    const V v459 = V_MIN(v458, v456); \
-    const V v460 = V_MIN(v372, v459); \
-    const V v461 = V_MAX(v460, v453); \
-    const V v462 = V_MIN(v246, v461); \
-    const V v463 = V_MIN(v382, v452); \
-    const V v464 = V_MIN(v386, v459); \
-    const V v465 = V_MAX(v464, v463); \
-    const V v466 = V_GATE(v465, v373); \
-    const V v467 = V_MAX(v466, v462); \
-    const V v468 = V_GATE(v467, v445); \
-    const V v469 = V_MIN(v102, v108); \
-    const V v470 = V_MIN(v51, v469); \
-    const V v471 = V_MIN(v103, v120); \
-    const V v472 = V_MIN(v45, v471); \
-    const V v473 = V_MAX(v472, v470); \
-    const V v474 = V_GATE(v473, v261); \
-    const V v475 = V_MIN(v26, v108); \
-    const V v476 = V_MIN(v24, v120); \
-    const V v477 = V_MAX(v476, v475); \
-    const V v478 = V_MIN(v106, v108); \
-    const V v479 = V_MIN(v118, v120); \
-    const V v480 = V_MAX(v479, v478); \
-    const V v481 = V_GATE(v480, v73); \
-    const V v482 = V_MIN(v45, v41); \
-    const V v483 = V_MIN(v108, v482); \
-    const V v484 = V_MIN(v51, v42); \
-    const V v485 = V_MIN(v120, v484); \
-    const V v486 = V_MAX(v485, v483); \
-    const V v487 = V_GATE(v486, v60); \
-    const V v488 = V_MAX(v487, v481); \
-    const V v489 = V_MIN(v51, v10); \
-    const V v490 = V_MIN(v108, v489); \
-    const V v491 = V_MIN(v45, v11); \
-    const V v492 = V_MIN(v120, v491); \
-    const V v493 = V_MAX(v492, v490); \
-    const V v494 = V_MAX(v493, v488); \
-    const V v495 = V_GATE(v494, v164); \
-    const V v496 = V_MAX(v495, v477); \
-    const V v497 = V_GATE(v496, v104); \
-    const V v498 = V_MAX(v497, v474); \
-    const V v499 = V_MIN(v200, v469); \
-    const V v500 = V_MIN(v175, v471); \
-    const V v501 = V_MAX(v500, v499); \
-    const V v502 = V_MAX(v501, v498); \
-    const V v503 = V_GATE(v502, v100); \
-    const V v504 = V_MAX(v503, v468); \
-    const V v505 = V_MIN(v444, v158); \
-    const V v506 = V_MIN(v453, v505); \
-    const V v507 = V_MIN(v443, v159); \
-    const V v508 = V_MIN(v460, v507); \
-    const V v509 = V_MAX(v508, v506); \
-    const V v510 = V_GATE(v509, v402); \
-    const V v511 = V_MAX(v510, v504); \
-    const V v512 = V_MIN(v103, v340); \
-    const V v513 = V_MIN(v512, v108); \
-    const V v514 = V_MIN(v102, v356); \
-    const V v515 = V_MIN(v514, v120); \
-    const V v516 = V_MAX(v515, v513); \
-    const V v517 = V_GATE(v516, v335); \
-    const V v518 = V_MAX(v517, v511); \
-    const V v519 = V_MIN(v444, v393); \
-    const V v520 = V_MIN(v145, v519); \
-    const V v521 = V_MAX(v179, v203); \
-    const V v522 = V_MIN(v521, v520); \
-    const V v523 = V_MAX(v443, v522); \
-    const V v524 = V_MIN(v371, v523); \
-    const V v525 = V_MAX(v372, v524); \
-    const V v526 = V_MIN(v450, v525); \
-    const V v527 = V_MAX(v457, v526); \
-    const V v528 = V_MIN(v337, v527); \
-    const V v529 = V_MIN(v354, v8); \
-    const V v530 = V_MAX(v529, v528); \
-    const V v531 = V_MIN(v102, v530); \
-    const V v532 = V_MAX(v103, v531); \
-    const V v533 = V_MIN(v98, v532); \
-    const V v534 = V_MAX(v26, v443); \
-    const V v535 = V_MAX(v102, v24); \
-    const V v536 = V_MAX(v535, v534); \
-    const V v537 = V_MIN(v99, v536); \
-    const V v538 = V_MAX(v537, v533); \
-    const V v539 = V_MIN(v334, v152); \
-    const V v540 = V_MAX(v99, v539); \
-    const V v541 = V_MIN(v103, v540); \
-    const V v542 = V_MAX(v541, v538); \
-    const V v543 = V_MIN(v108, v542); \
-    const V v544 = V_MIN(v443, v395); \
-    const V v545 = V_MIN(v146, v544); \
-    const V v546 = V_MIN(v521, v545); \
-    const V v547 = V_MAX(v444, v546); \
-    const V v548 = V_MIN(v372, v547); \
-    const V v549 = V_MAX(v371, v548); \
-    const V v550 = V_MIN(v457, v549); \
-    const V v551 = V_MAX(v450, v550); \
-    const V v552 = V_MIN(v354, v551); \
-    const V v553 = V_MIN(v337, v8); \
-    const V v554 = V_MAX(v553, v552); \
-    const V v555 = V_MIN(v99, v554); \
-    const V v556 = V_MAX(v98, v555); \
-    const V v557 = V_MIN(v103, v556); \
-    const V v558 = V_MAX(v26, v444); \
-    const V v559 = V_MAX(v535, v558); \
-    const V v560 = V_MIN(v98, v559); \
-    const V v561 = V_MAX(v560, v557); \
-    const V v562 = V_MIN(v333, v152); \
-    const V v563 = V_MAX(v99, v562); \
-    const V v564 = V_MIN(v102, v563); \
-    const V v565 = V_MAX(v564, v561); \
-    const V v566 = V_MIN(v120, v565); \
-    const V v567 = V_MAX(v566, v543); \
-    const V v568 = V_MAX(v567, v518); \
-    const V v569 = V_GATE(v568, v4); \
-    const V v570 = V_MAX(v569, v441); \
-    const V v571 = TURNED(-4, 0); \
-    const V v572 = V_SUBS(v1, v571); \
-    const V v573 = V_SUBS(v571, v1); \
-    const V v574 = V_MAX(v573, v572); \
-    const V v575 = V_MAX(v310, v289); \
-    const V v576 = V_MIN(v66, v358); \
-    const V v577 = V_MIN(v150, v576); \
-    const V v578 = V_MIN(v457, v577); \
-    const V v579 = V_MIN(v244, v578); \
-    const V v580 = V_MIN(v64, v342); \
-    const V v581 = V_MIN(v151, v580); \
-    const V v582 = V_MIN(v450, v581); \
-    const V v583 = V_MIN(v245, v582); \
-    const V v584 = V_MAX(v583, v579); \
-    const V v585 = V_MAX(v578, v582); \
-    const V v586 = V_GATE(v585, v246); \
-    const V v587 = V_MAX(v586, v584); \
-    const V v588 = V_GATE(v587, v575); \
-    const V v589 = V_MIN(v245, v576); \
-    const V v590 = V_MIN(v244, v580); \
-    const V v591 = V_MAX(v590, v589); \
-    const V v592 = V_MIN(v160, v591); \
-    const V v593 = V_GATE(v592, v127); \
-    const V v594 = V_MAX(v593, v588); \
-    const V v595 = V_MIN(v244, v289); \
-    const V v596 = V_MIN(v75, v595); \
-    const V v597 = V_MIN(v577, v596); \
-    const V v598 = V_MIN(v245, v310); \
-    const V v599 = V_MIN(v78, v598); \
-    const V v600 = V_MIN(v581, v599); \
-    const V v601 = V_MAX(v600, v597); \
-    const V v602 = V_GATE(v601, v378); \
-    const V v603 = V_MAX(v602, v594); \
-    const V v604 = V_MIN(v310, v577); \
-    const V v605 = V_MIN(v289, v581); \
-    const V v606 = V_MAX(v605, v604); \
-    const V v607 = V_GATE(v606, v246); \
-    const V v608 = V_MAX(v607, v603); \
-    const V v609 = V_MIN(v359, v289); \
-    const V v610 = V_MIN(v16, v609); \
-    const V v611 = V_MAX(v310, v610); \
-    const V v612 = V_MIN(v150, v611); \
-    const V v613 = V_MAX(v151, v612); \
-    const V v614 = V_MIN(v244, v613); \
-    const V v615 = V_MIN(v245, v115); \
-    const V v616 = V_MIN(v160, v615); \
-    const V v617 = V_MAX(v616, v614); \
-    const V v618 = V_MIN(v576, v617); \
-    const V v619 = V_MIN(v344, v310); \
-    const V v620 = V_MIN(v30, v619); \
-    const V v621 = V_MAX(v289, v620); \
-    const V v622 = V_MIN(v151, v621); \
-    const V v623 = V_MAX(v150, v622); \
-    const V v624 = V_MIN(v245, v623); \
-    const V v625 = V_MIN(v244, v113); \
-    const V v626 = V_MIN(v160, v625); \
-    const V v627 = V_MAX(v626, v624); \
-    const V v628 = V_MIN(v580, v627); \
-    const V v629 = V_MAX(v628, v618); \
-    const V v630 = V_MAX(v629, v608); \
-    const V v631 = V_GATE(v630, v574); \
-    const V v632 = V_MAX(v631, v570); \
-    const V v633 = V_MAX(v434, v428); \
-    const V v634 = V_MAX(v271, v633); \
-    const V v635 = TURNED(1, 2); \
-    const V v636 = V_SUBS(v1, v635); \
-    const V v637 = V_MIN(v66, v636); \
-    const V v638 = V_MIN(v357, v637); \
-    const V v639 = V_MIN(v244, v170); \
-    const V v640 = V_MAX(v196, v639); \
-    const V v641 = V_MIN(v640, v638); \
-    const V v642 = V_SUBS(v635, v1); \
-    const V v643 = V_MIN(v64, v642); \
-    const V v644 = V_MIN(v341, v643); \
-    const V v645 = V_MIN(v245, v196); \
-    const V v646 = V_MAX(v170, v645); \
-    const V v647 = V_MIN(v646, v644); \
-    const V v648 = V_MAX(v647, v641); \
-    const V v649 = V_MAX(v196, v170); \
-    const V v650 = V_MIN(v359, v638); \
-    const V v651 = V_MIN(v344, v644); \
-    const V v652 = V_MAX(v651, v650); \
-    const V v653 = V_GATE(v652, v649); \
-    const V v654 = V_MAX(v653, v648); \
-    const V v655 = V_GATE(v654, v634); \
-    const V v656 = V_MAX(v147, v12); \
-    const V v657 = V_MAX(v417, v413); \
-    const V v658 = V_MAX(v366, v657); \
-    const V v659 = V_MAX(v658, v656); \
-    const V v660 = V_MIN(v395, v351); \
-    const V v661 = V_MIN(v2, v289); \
-    const V v662 = V_MIN(v355, v661); \
-    const V v663 = V_MIN(v244, v159); \
-    const V v664 = TURNED(0, -2); \
-    const V v665 = V_SUBS(v1, v664); \
-    const V v666 = V_MIN(v665, v663); \
-    const V v667 = V_MIN(v666, v662); \
-    const V v668 = V_MIN(v667, v660); \
-    const V v669 = V_MIN(v245, v158); \
-    const V v670 = V_MIN(v3, v310); \
-    const V v671 = V_MIN(v670, v669); \
-    const V v672 = V_SUBS(v664, v1); \
-    const V v673 = V_MIN(v672, v338); \
-    const V v674 = V_MIN(v673, v671); \
-    const V v675 = V_MIN(v393, v349); \
-    const V v676 = V_MAX(v395, v675); \
-    const V v677 = V_MIN(v676, v674); \
-    const V v678 = V_MAX(v677, v668); \
-    const V v679 = V_MIN(v359, v229); \
-    const V v680 = V_MIN(v667, v679); \
-    const V v681 = V_MIN(v344, v667); \
-    const V v682 = V_MIN(v344, v225); \
-    const V v683 = V_MAX(v359, v682); \
-    const V v684 = V_MIN(v683, v674); \
-    const V v685 = V_MAX(v684, v681); \
-    const V v686 = V_MAX(v685, v680); \
-    const V v687 = V_GATE(v686, v402); \
-    const V v688 = V_MAX(v687, v678); \
-    const V v689 = V_MIN(v393, v667); \
-    const V v690 = V_MAX(v689, v688); \
-    const V v691 = V_GATE(v690, v659); \
-    const V v692 = V_MAX(v691, v655); \
-    const V v693 = V_MAX(v642, v636); \
-    const V v694 = V_MIN(v6, v341); \
-    const V v695 = V_MIN(v7, v357); \
-    const V v696 = V_MAX(v695, v694); \
-    const V v697 = V_MIN(v378, v696); \
-    const V v698 = V_GATE(v697, v693); \
-    const V v699 = V_MAX(v698, v692); \
-    const V v700 = V_MIN(v118, v637); \
-    const V v701 = V_MIN(v642, v135); \
-    const V v702 = V_MAX(v701, v700); \
-    const V v703 = V_MIN(v357, v702); \
-    const V v704 = V_MIN(v106, v643); \
-    const V v705 = V_MIN(v636, v136); \
-    const V v706 = V_MAX(v705, v704); \
-    const V v707 = V_MIN(v341, v706); \
-    const V v708 = V_MAX(v707, v703); \
-    const V v709 = V_MAX(v708, v699); \
-    const V v710 = V_GATE(v709, v104); \
-    const V v711 = V_MAX(v710, v632); \
-    const V v712 = V_MIN(v356, v338); \
-    const V v713 = V_MIN(v333, v712); \
-    const V v714 = V_MIN(v106, v713); \
-    const V v715 = V_MIN(v340, v355); \
-    const V v716 = V_MIN(v334, v715); \
-    const V v717 = V_MIN(v118, v716); \
-    const V v718 = V_MAX(v717, v714); \
-    const V v719 = V_MAX(v672, v665); \
-    const V v720 = V_MIN(v719, v718); \
-    const V v721 = V_GATE(v720, v379); \
-    const V v722 = V_MAX(v716, v713); \
-    const V v723 = V_MIN(v379, v722); \
-    const V v724 = V_GATE(v723, v271); \
-    const V v725 = V_MAX(v724, v721); \
-    const V v726 = V_MIN(v236, v712); \
-    const V v727 = V_MIN(v170, v726); \
-    const V v728 = V_MIN(v235, v715); \
-    const V v729 = V_MIN(v196, v728); \
-    const V v730 = V_MAX(v729, v727); \
-    const V v731 = V_MIN(v642, v728); \
-    const V v732 = V_MIN(v636, v726); \
-    const V v733 = V_MAX(v732, v731); \
-    const V v734 = V_GATE(v733, v649); \
-    const V v735 = V_MAX(v734, v730); \
-    const V v736 = V_GATE(v735, v335); \
-    const V v737 = V_MAX(v736, v725); \
-    const V v738 = V_MAX(v16, v111); \
-    const V v739 = V_MAX(v122, v738); \
-    const V v740 = V_MIN(v739, v714); \
-    const V v741 = V_MAX(v30, v111); \
-    const V v742 = V_MAX(v122, v741); \
-    const V v743 = V_MIN(v742, v717); \
-    const V v744 = V_MAX(v743, v740); \
-    const V v745 = V_MAX(v744, v737); \
-    const V v746 = V_GATE(v745, v391); \
-    const V v747 = V_MAX(v746, v711); \
-    const V v748 = V_MIN(v34, v712); \
-    const V v749 = V_MIN(v334, v748); \
-    const V v750 = TURNED(-3, 2); \
-    const V v751 = V_SUBS(v1, v750); \
-    const V v752 = V_MIN(v751, v749); \
-    const V v753 = V_MIN(v22, v715); \
-    const V v754 = V_MIN(v333, v753); \
-    const V v755 = V_SUBS(v750, v1); \
-    const V v756 = V_MIN(v755, v754); \
-    const V v757 = V_MAX(v756, v752); \
-    const V v758 = V_GATE(v757, v261); \
-    const V v759 = V_MAX(v111, v122); \
-    const V v760 = V_MIN(v175, v572); \
-    const V v761 = V_MIN(v754, v760); \
-    const V v762 = V_MIN(v200, v573); \
-    const V v763 = V_MIN(v749, v762); \
-    const V v764 = V_MAX(v763, v761); \
-    const V v765 = V_GATE(v764, v759); \
-    const V v766 = V_MAX(v765, v758); \
-    const V v767 = V_MIN(v102, v334); \
-    const V v768 = V_MIN(v175, v122); \
-    const V v769 = V_MIN(v200, v382); \
-    const V v770 = V_MAX(v769, v768); \
-    const V v771 = V_MIN(v333, v770); \
-    const V v772 = V_MAX(v771, v767); \
-    const V v773 = V_MIN(v772, v753); \
-    const V v774 = V_MIN(v103, v333); \
-    const V v775 = V_MIN(v200, v111); \
-    const V v776 = V_MIN(v175, v386); \
-    const V v777 = V_MAX(v776, v775); \
-    const V v778 = V_MIN(v334, v777); \
-    const V v779 = V_MAX(v778, v774); \
-    const V v780 = V_MIN(v779, v748); \
-    const V v781 = V_MAX(v780, v773); \
-    const V v782 = V_MAX(v781, v766); \
-    const V v783 = V_GATE(v782, v62); \
-    const V v784 = V_MAX(v783, v747); \
-    const V v785 = V_MIN(v2, v150); \
-    const V v786 = V_MIN(v22, v712); \
-    const V v787 = V_MIN(v786, v785); \
-    const V v788 = V_MIN(v3, v151); \
-    const V v789 = V_MIN(v34, v715); \
-    const V v790 = V_MIN(v789, v788); \
-    const V v791 = V_MAX(v790, v787); \
-    const V v792 = V_GATE(v791, v164); \
-    const V v793 = V_MIN(v103, v357); \
-    const V v794 = V_MIN(v200, v793); \
-    const V v795 = V_MIN(v244, v347); \
-    const V v796 = V_MAX(v245, v795); \
-    const V v797 = V_MIN(v796, v794); \
-    const V v798 = V_MIN(v102, v341); \
-    const V v799 = V_MIN(v175, v798); \
-    const V v800 = V_MIN(v245, v361); \
-    const V v801 = V_MAX(v244, v800); \
-    const V v802 = V_MIN(v801, v799); \
-    const V v803 = V_MAX(v802, v797); \
-    const V v804 = V_MIN(v333, v799); \
-    const V v805 = V_MIN(v334, v794); \
-    const V v806 = V_MAX(v805, v804); \
-    const V v807 = V_GATE(v806, v246); \
-    const V v808 = V_MAX(v807, v803); \
-    const V v809 = V_GATE(v808, v373); \
-    const V v810 = V_MAX(v809, v792); \
-    const V v811 = V_MIN(v371, v794); \
-    const V v812 = V_MIN(v372, v799); \
-    const V v813 = V_MAX(v812, v811); \
-    const V v814 = V_MAX(v813, v810); \
-    const V v815 = V_GATE(v814, v43); \
-    const V v816 = V_MAX(v815, v784); \
-    const V v817 = V_MAX(v457, v450); \
-    const V v818 = V_MIN(v333, v798); \
-    const V v819 = V_MIN(v334, v793); \
-    const V v820 = V_MAX(v819, v818); \
-    const V v821 = V_GATE(v820, v817); \
-    const V v822 = V_MIN(v457, v798); \
-    const V v823 = V_MIN(v236, v822); \
-    const V v824 = V_MIN(v450, v793); \
-    const V v825 = V_MIN(v235, v824); \
-    const V v826 = V_MAX(v825, v823); \
-    const V v827 = V_GATE(v826, v649); \
-    const V v828 = V_MAX(v827, v821); \
-    const V v829 = V_MIN(v170, v822); \
-    const V v830 = V_MIN(v196, v824); \
-    const V v831 = V_MAX(v830, v829); \
-    const V v832 = V_MAX(v831, v828); \
-    const V v833 = V_GATE(v832, v261); \
-    const V v834 = V_MAX(v833, v816); \
-    const V v835 = V_MIN(v3, v41); \
-    const V v836 = V_MIN(v150, v835); \
-    const V v837 = V_MIN(v2, v42); \
-    const V v838 = V_MIN(v521, v837); \
-    const V v839 = V_MAX(v838, v836); \
-    const V v840 = V_MIN(v786, v839); \
-    const V v841 = V_MIN(v151, v837); \
-    const V v842 = V_MIN(v521, v835); \
-    const V v843 = V_MAX(v842, v841); \
-    const V v844 = V_MIN(v789, v843); \
-    const V v845 = V_MAX(v844, v840); \
-    const V v846 = V_GATE(v845, v164); \
-    const V v847 = V_MAX(v846, v834); \
-    const V v848 = V_MIN(v310, v719); \
-    const V v849 = V_MAX(v848, v609); \
-    const V v850 = V_MIN(v207, v849); \
-    const V v851 = V_MIN(v2, v26); \
-    const V v852 = V_MIN(v851, v789); \
-    const V v853 = V_MIN(v852, v850); \
-    const V v854 = V_MIN(v289, v719); \
-    const V v855 = V_MAX(v854, v619); \
-    const V v856 = V_MIN(v184, v855); \
-    const V v857 = V_MIN(v3, v24); \
-    const V v858 = V_MIN(v857, v786); \
-    const V v859 = V_MIN(v858, v856); \
-    const V v860 = V_MAX(v859, v853); \
-    const V v861 = V_GATE(v860, v12); \
-    const V v862 = V_MAX(v861, v847); \
-    const V v863 = V_MAX(v858, v852); \
-    const V v864 = V_MIN(v8, v863); \
-    const V v865 = V_GATE(v864, v253); \
-    const V v866 = V_MAX(v865, v862); \
-    const V v867 = V_MIN(v2, v66); \
-    const V v868 = V_MIN(v342, v867); \
-    const V v869 = V_MIN(v3, v64); \
-    const V v870 = V_MIN(v358, v869); \
-    const V v871 = V_MAX(v870, v868); \
-    const V v872 = V_GATE(v871, v378); \
-    const V v873 = V_MAX(v872, v866); \
-    const V v874 = V_MIN(v10, v184); \
-    const V v875 = V_MIN(v874, v857); \
-    const V v876 = V_MIN(v137, v851); \
-    const V v877 = V_MAX(v876, v875); \
-    const V v878 = V_MIN(v356, v22); \
-    const V v879 = V_MIN(v878, v877); \
-    const V v880 = V_MIN(v99, v573); \
-    const V v881 = V_MIN(v42, v175); \
-    const V v882 = V_MAX(v41, v881); \
-    const V v883 = V_MIN(v45, v882); \
-    const V v884 = V_MAX(v51, v883); \
-    const V v885 = V_MIN(v884, v880); \
-    const V v886 = V_MAX(v521, v122); \
-    const V v887 = V_MIN(v572, v886); \
-    const V v888 = V_MAX(v887, v885); \
-    const V v889 = V_MIN(v64, v888); \
-    const V v890 = V_MIN(v66, v344); \
-    const V v891 = V_MIN(v574, v890); \
-    const V v892 = V_MAX(v891, v889); \
-    const V v893 = V_MIN(v512, v892); \
-    const V v894 = V_MAX(v893, v879); \
-    const V v895 = V_MIN(v338, v894); \
-    const V v896 = V_MIN(v11, v207); \
-    const V v897 = V_MIN(v896, v851); \
-    const V v898 = V_MIN(v137, v857); \
-    const V v899 = V_MAX(v898, v897); \
-    const V v900 = V_MIN(v340, v34); \
-    const V v901 = V_MIN(v900, v899); \
-    const V v902 = V_MIN(v98, v572); \
-    const V v903 = V_MIN(v41, v200); \
-    const V v904 = V_MAX(v42, v903); \
-    const V v905 = V_MIN(v51, v904); \
-    const V v906 = V_MAX(v45, v905); \
-    const V v907 = V_MIN(v906, v902); \
-    const V v908 = V_MAX(v521, v111); \
-    const V v909 = V_MIN(v573, v908); \
-    const V v910 = V_MAX(v909, v907); \
-    const V v911 = V_MIN(v66, v910); \
-    const V v912 = V_MIN(v64, v359); \
-    const V v913 = V_MIN(v574, v912); \
-    const V v914 = V_MAX(v913, v911); \
-    const V v915 = V_MIN(v514, v914); \
-    const V v916 = V_MAX(v915, v901); \
-    const V v917 = V_MIN(v355, v916); \
-    const V v918 = V_MAX(v917, v895); \
-    const V v919 = V_MAX(v918, v873); \
-    const V v920 = V_GATE(v919, v330); \
-    const V v921 = V_MAX(v920, v329); \
-    const V v922 = V_MIN(v349, v115); \
-    const V v923 = V_MIN(v29, v661); \
-    const V v924 = V_MIN(v923, v663); \
-    const V v925 = V_MIN(v924, v922); \
-    const V v926 = V_MIN(v351, v113); \
-    const V v927 = V_MIN(v14, v670); \
-    const V v928 = V_MIN(v927, v669); \
-    const V v929 = V_MIN(v928, v926); \
-    const V v930 = V_MAX(v929, v925); \
-    const V v931 = V_MAX(v386, v382); \
-    const V v932 = V_MIN(v113, v924); \
-    const V v933 = V_MIN(v51, v122); \
-    const V v934 = V_MAX(v45, v933); \
-    const V v935 = V_MIN(v934, v932); \
-    const V v936 = V_MIN(v115, v928); \
-    const V v937 = V_MIN(v45, v111); \
-    const V v938 = V_MAX(v51, v937); \
-    const V v939 = V_MIN(v938, v936); \
-    const V v940 = V_MAX(v939, v935); \
-    const V v941 = V_GATE(v940, v931); \
-    const V v942 = V_MAX(v941, v930); \
-    const V v943 = V_GATE(v942, v719); \
-    const V v944 = V_MIN(v99, v146); \
-    const V v945 = V_MIN(v672, v928); \
-    const V v946 = V_MIN(v945, v944); \
-    const V v947 = V_MIN(v923, v666); \
-    const V v948 = V_MIN(v102, v349); \
-    const V v949 = V_MAX(v103, v948); \
-    const V v950 = V_MIN(v949, v947); \
-    const V v951 = V_MIN(v103, v351); \
-    const V v952 = V_MAX(v102, v951); \
-    const V v953 = V_MIN(v952, v945); \
-    const V v954 = V_MAX(v953, v950); \
-    const V v955 = V_MIN(v19, v674); \
-    const V v956 = V_MAX(v354, v337); \
-    const V v957 = V_MIN(v16, v947); \
-    const V v958 = V_MIN(v30, v945); \
-    const V v959 = V_MAX(v958, v957); \
-    const V v960 = V_GATE(v959, v956); \
-    const V v961 = V_MAX(v960, v955); \
-    const V v962 = V_MIN(v32, v667); \
-    const V v963 = V_MAX(v962, v961); \
-    const V v964 = V_GATE(v963, v104); \
-    const V v965 = V_MAX(v964, v954); \
-    const V v966 = V_GATE(v965, v147); \
-    const V v967 = V_MAX(v966, v946); \
-    const V v968 = V_MIN(v98, v145); \
-    const V v969 = V_MIN(v947, v968); \
-    const V v970 = V_MAX(v969, v967); \
-    const V v971 = V_GATE(v970, v658); \
-    const V v972 = V_MAX(v971, v943); \
-    const V v973 = V_MAX(v755, v751); \
-    const V v974 = V_MAX(v246, v973); \
-    const V v975 = V_MIN(v159, v344); \
-    const V v976 = V_MIN(v75, v975); \
-    const V v977 = V_MIN(v923, v976); \
-    const V v978 = V_MIN(v158, v359); \
-    const V v979 = V_MIN(v78, v978); \
-    const V v980 = V_MIN(v927, v979); \
-    const V v981 = V_MAX(v980, v977); \
-    const V v982 = V_GATE(v981, v974); \
-    const V v983 = V_MAX(v982, v972); \
-    const V v984 = V_MIN(v334, v672); \
-    const V v985 = V_MIN(v932, v984); \
-    const V v986 = V_MIN(v333, v665); \
-    const V v987 = V_MIN(v936, v986); \
-    const V v988 = V_MAX(v987, v985); \
-    const V v989 = V_GATE(v988, v137); \
-    const V v990 = V_MAX(v989, v983); \
-    const V v991 = V_MIN(v417, v672); \
-    const V v992 = V_MIN(v991, v924); \
-    const V v993 = V_MIN(v413, v665); \
-    const V v994 = V_MIN(v993, v928); \
-    const V v995 = V_MAX(v994, v992); \
-    const V v996 = V_GATE(v995, v127); \
-    const V v997 = V_MAX(v996, v990); \
-    const V v998 = V_MIN(v118, v245); \
-    const V v999 = V_MIN(v351, v115); \
-    const V v1000 = V_MIN(v135, v232); \
-    const V v1001 = V_MAX(v136, v1000); \
-    const V v1002 = V_MAX(v143, v1001); \
-    const V v1003 = V_MIN(v113, v1002); \
-    const V v1004 = V_MAX(v1003, v999); \
-    const V v1005 = V_MIN(v672, v1004); \
-    const V v1006 = V_MAX(v1005, v993); \
-    const V v1007 = V_MIN(v244, v1006); \
-    const V v1008 = V_MAX(v1007, v998); \
-    const V v1009 = V_MIN(v159, v1008); \
-    const V v1010 = V_MAX(v158, v1009); \
-    const V v1011 = V_MIN(v1010, v923); \
-    const V v1012 = V_MIN(v106, v244); \
-    const V v1013 = V_MIN(v349, v113); \
-    const V v1014 = V_MIN(v136, v232); \
-    const V v1015 = V_MAX(v135, v1014); \
-    const V v1016 = V_MAX(v143, v1015); \
-    const V v1017 = V_MIN(v115, v1016); \
-    const V v1018 = V_MAX(v1017, v1013); \
-    const V v1019 = V_MIN(v665, v1018); \
-    const V v1020 = V_MAX(v1019, v991); \
-    const V v1021 = V_MIN(v245, v1020); \
-    const V v1022 = V_MAX(v1021, v1012); \
-    const V v1023 = V_MIN(v158, v1022); \
-    const V v1024 = V_MAX(v159, v1023); \
-    const V v1025 = V_MIN(v1024, v927); \
-    const V v1026 = V_MAX(v1025, v1011); \
-    const V v1027 = V_MAX(v1026, v997); \
-    const V v1028 = V_GATE(v1027, v12); \
-    const V v1029 = V_MAX(v1028, v921); \
-    const V v1030 = V_MIN(v16, v386); \
-    const V v1031 = V_MIN(v45, v344); \
-    const V v1032 = V_MIN(v923, v896); \
-    const V v1033 = V_MIN(v75, v1032); \
-    const V v1034 = V_MIN(v1033, v1031); \
-    const V v1035 = V_MIN(v1034, v1030); \
-    const V v1036 = V_MIN(v30, v382); \
-    const V v1037 = V_MIN(v51, v359); \
-    const V v1038 = V_MIN(v927, v874); \
-    const V v1039 = V_MIN(v78, v1038); \
-    const V v1040 = V_MIN(v1039, v1037); \
-    const V v1041 = V_MIN(v1040, v1036); \
-    const V v1042 = V_MAX(v1041, v1035); \
-    const V v1043 = V_GATE(v1042, v62); \
-    const V v1044 = V_MIN(v6, v1034); \
-    const V v1045 = V_MIN(v54, v1044); \
-    const V v1046 = V_MIN(v7, v1040); \
-    const V v1047 = V_MIN(v49, v1046); \
-    const V v1048 = V_MAX(v1047, v1045); \
-    const V v1049 = V_MIN(v147, v1048); \
-    const V v1050 = V_MIN(v351, v1034); \
-    const V v1051 = V_MIN(v349, v1040); \
-    const V v1052 = V_MAX(v1051, v1050); \
-    const V v1053 = V_MAX(v351, v349); \
-    const V v1054 = V_MIN(v170, v1040); \
-    const V v1055 = V_MIN(v196, v1034); \
-    const V v1056 = V_MAX(v1055, v1054); \
-    const V v1057 = V_GATE(v1056, v1053); \
-    const V v1058 = V_MAX(v1057, v1052); \
-    const V v1059 = V_GATE(v1058, v62); \
-    const V v1060 = V_MAX(v1059, v1049); \
-    const V v1061 = V_GATE(v1060, v379); \
-    const V v1062 = V_MAX(v1061, v1043); \
-    const V v1063 = V_MIN(v447, v1044); \
-    const V v1064 = V_MIN(v455, v1046); \
-    const V v1065 = V_MAX(v1064, v1063); \
-    const V v1066 = V_MAX(v1065, v1062); \
-    const V v1067 = V_GATE(v1066, v719); \
-    const V v1068 = V_MAX(v1067, v1029); \
-    const V v1069 = V_MIN(v98, v386); \
-    const V v1070 = V_MIN(v10, v923); \
-    const V v1071 = V_MIN(v1070, v201); \
-    const V v1072 = V_MIN(v1071, v1069); \
-    const V v1073 = V_MIN(v99, v382); \
-    const V v1074 = V_MIN(v11, v927); \
-    const V v1075 = V_MIN(v1074, v176); \
-    const V v1076 = V_MIN(v1075, v1073); \
-    const V v1077 = V_MAX(v1076, v1072); \
-    const V v1078 = V_GATE(v1077, v379); \
-    const V v1079 = V_MAX(v1075, v1071); \
-    const V v1080 = V_MAX(v657, v693); \
-    const V v1081 = V_MIN(v1080, v1079); \
-    const V v1082 = V_GATE(v1081, v100); \
-    const V v1083 = V_MAX(v1082, v1078); \
-    const V v1084 = V_GATE(v1083, v104); \
-    const V v1085 = V_MAX(v1084, v1068); \
-    const V v1086 = V_MIN(v672, v1033); \
-    const V v1087 = V_MIN(v444, v1086); \
-    const V v1088 = V_MIN(v665, v1039); \
-    const V v1089 = V_MIN(v443, v1088); \
-    const V v1090 = V_MAX(v1089, v1087); \
-    const V v1091 = V_MAX(v16, v179); \
-    const V v1092 = V_MAX(v203, v1091); \
-    const V v1093 = V_MIN(v1092, v1088); \
-    const V v1094 = V_MAX(v30, v179); \
-    const V v1095 = V_MAX(v203, v1094); \
-    const V v1096 = V_MIN(v1095, v1086); \
-    const V v1097 = V_MAX(v1096, v1093); \
-    const V v1098 = V_GATE(v1097, v445); \
-    const V v1099 = V_MAX(v1098, v1090); \
-    const V v1100 = V_GATE(v1099, v378); \
-    const V v1101 = V_MAX(v1100, v1085); \
-    const V v1102 = V_MIN(v136, v1070); \
-    const V v1103 = V_MIN(v135, v1074); \
-    const V v1104 = V_MAX(v1103, v1102); \
-    const V v1105 = V_MIN(v32, v443); \
-    const V v1106 = V_MAX(v19, v1105); \
-    const V v1107 = V_MIN(v1106, v1070); \
-    const V v1108 = V_MIN(v19, v444); \
-    const V v1109 = V_MAX(v32, v1108); \
-    const V v1110 = V_MIN(v1109, v1074); \
-    const V v1111 = V_MAX(v1110, v1107); \
-    const V v1112 = V_GATE(v1111, v137); \
-    const V v1113 = V_MAX(v1112, v1104); \
-    const V v1114 = V_GATE(v1113, v261); \
-    const V v1115 = V_MAX(v1114, v1101); \
-    const V v1116 = V_MAX(v164, v253); \
-    const V v1117 = V_MIN(v103, v6); \
-    const V v1118 = V_MIN(v330, v7); \
-    const V v1119 = V_MAX(v1118, v1117); \
-    const V v1120 = V_MIN(v11, v1119); \
-    const V v1121 = V_MIN(v923, v1120); \
-    const V v1122 = V_MIN(v102, v7); \
-    const V v1123 = V_MIN(v330, v6); \
-    const V v1124 = V_MAX(v1123, v1122); \
-    const V v1125 = V_MIN(v10, v1124); \
-    const V v1126 = V_MIN(v927, v1125); \
-    const V v1127 = V_MAX(v1126, v1121); \
-    const V v1128 = V_GATE(v1127, v1116); \
-    const V v1129 = V_MAX(v1128, v1115); \
-    const V v1130 = V_MIN(v413, v672); \
-    const V v1131 = V_MIN(v1032, v1130); \
-    const V v1132 = V_MIN(v417, v665); \
-    const V v1133 = V_MIN(v1038, v1132); \
-    const V v1134 = V_MAX(v1133, v1131); \
-    const V v1135 = V_GATE(v1134, v143); \
-    const V v1136 = V_MAX(v1135, v1129); \
-    const V v1137 = V_MIN(v6, v665); \
-    const V v1138 = V_MIN(v122, v1137); \
-    const V v1139 = V_MIN(v444, v1032); \
-    const V v1140 = V_MIN(v1139, v1138); \
-    const V v1141 = V_MIN(v7, v111); \
-    const V v1142 = V_MIN(v443, v672); \
-    const V v1143 = V_MIN(v1038, v1142); \
-    const V v1144 = V_MIN(v1143, v1141); \
-    const V v1145 = V_MAX(v1144, v1140); \
-    const V v1146 = V_GATE(v1145, v237); \
-    const V v1147 = V_MAX(v1146, v1136); \
-    const V v1148 = V_MIN(v665, v1139); \
-    const V v1149 = V_MAX(v1143, v1148); \
-    const V v1150 = V_GATE(v1149, v8); \
-    const V v1151 = V_MAX(v1150, v1147); \
-    const V v1152 = V_MIN(v103, v58); \
-    const V v1153 = V_MIN(v10, v1152); \
-    const V v1154 = V_MIN(v201, v1153); \
-    const V v1155 = V_MIN(v235, v1137); \
-    const V v1156 = V_MIN(v245, v1155); \
-    const V v1157 = V_MIN(v58, v349); \
-    const V v1158 = V_MIN(v75, v1157); \
-    const V v1159 = V_MIN(v672, v1158); \
-    const V v1160 = V_MAX(v1159, v1156); \
-    const V v1161 = V_MIN(v359, v1160); \
-    const V v1162 = V_MIN(v896, v1161); \
-    const V v1163 = V_MAX(v1162, v1154); \
-    const V v1164 = V_MIN(v923, v1163); \
-    const V v1165 = V_MIN(v102, v59); \
-    const V v1166 = V_MIN(v11, v1165); \
-    const V v1167 = V_MIN(v176, v1166); \
-    const V v1168 = V_MIN(v59, v436); \
-    const V v1169 = V_MIN(v78, v1168); \
-    const V v1170 = V_MIN(v665, v1169); \
-    const V v1171 = V_MIN(v7, v672); \
-    const V v1172 = V_MIN(v236, v1171); \
-    const V v1173 = V_MIN(v244, v344); \
-    const V v1174 = V_MAX(v245, v1173); \
-    const V v1175 = V_MIN(v1174, v1172); \
-    const V v1176 = V_MAX(v1175, v1170); \
-    const V v1177 = V_MIN(v874, v1176); \
-    const V v1178 = V_MAX(v1177, v1167); \
-    const V v1179 = V_MIN(v927, v1178); \
-    const V v1180 = V_MAX(v1179, v1164); \
-    const V v1181 = V_MAX(v1180, v1151); \
-    const V v1182 = V_MIN(v244, v1032); \
-    const V v1183 = V_MIN(v1155, v1182); \
-    const V v1184 = V_MAX(v1183, v1181); \
-    result = v1184; \
+    const V v113 = V_SUBS(v111, v112); V_PIN(v113, x); \
+    const V v114 = TURNED(0, -4); \
+    const V v115 = TURNED(0, 0); \
+    const V v116 = V_SUBS(v114, v115); V_PIN(v116, x); \
+    const V v117 = V_MAX(v116, v113); V_PIN(v117, x); \
+    const V v118 = V_GATE(v110, v117); V_PIN(v118, x); \
+    const V v119 = V_MAX(v3, v2); V_PIN(v119, x); \
+    const V v120 = TURNED(-1, -3); \
+    const V v121 = TURNED(0, 0); \
+    const V v122 = V_SUBS(v120, v121); V_PIN(v122, x); \
+    const V v123 = TURNED(0, 0); \
+    const V v124 = TURNED(-1, -3); \
+    const V v125 = V_SUBS(v123, v124); V_PIN(v125, x); \
+    const V v126 = V_MAX(v125, v122); V_PIN(v126, x); \
+    const V v127 = V_MIN(v113, v102); V_PIN(v127, x); \
+    const V v128 = TURNED(-1, 3); \
+    const V v129 = TURNED(0, 0); \
+    const V v130 = V_SUBS(v128, v129); V_PIN(v130, x); \
+    const V v131 = TURNED(0, 0); \
+    const V v132 = TURNED(-1, 3); \
+    const V v133 = V_SUBS(v131, v132); V_PIN(v133, x); \
+    const V v134 = V_MIN(v130, v55); V_PIN(v134, x); \
+    const V v135 = V_MAX(v133, v134); V_PIN(v135, x); \
+    const V v136 = V_MIN(v135, v127); V_PIN(v136, x); \
+    const V v137 = V_MIN(v133, v58); V_PIN(v137, x); \
+    const V v138 = V_MAX(v130, v137); V_PIN(v138, x); \
+    const V v139 = V_MIN(v116, v106); V_PIN(v139, x); \
+    const V v140 = V_MIN(v138, v139); V_PIN(v140, x); \
+    const V v141 = V_MAX(v136, v140); V_PIN(v141, x); \
+    const V v142 = V_GATE(v141, v126); V_PIN(v142, x); \
+    const V v143 = TURNED(-1, -4); \
+    const V v144 = TURNED(0, 0); \
+    const V v145 = V_SUBS(v143, v144); V_PIN(v145, x); \
+    const V v146 = TURNED(0, 0); \
+    const V v147 = TURNED(-1, -4); \
+    const V v148 = V_SUBS(v146, v147); V_PIN(v148, x); \
+    const V v149 = V_MIN(v145, v113); V_PIN(v149, x); \
+    const V v150 = V_MIN(v106, v149); V_PIN(v150, x); \
+    const V v151 = V_MIN(v148, v116); V_PIN(v151, x); \
+    const V v152 = V_MIN(v102, v151); V_PIN(v152, x); \
+    const V v153 = V_MAX(v152, v150); V_PIN(v153, x); \
+    const V v154 = V_MAX(v142, v153); V_PIN(v154, x); \
+    const V v155 = V_GATE(v154, v119); V_PIN(v155, x); \
+    const V v156 = V_MIN(v3, v102); V_PIN(v156, x); \
+    const V v157 = V_MAX(v76, v79); V_PIN(v157, x); \
+    const V v158 = TURNED(0, 0); \
+    const V v159 = TURNED(-3, 0); \
+    const V v160 = V_SUBS(v158, v159); V_PIN(v160, x); \
+    const V v161 = TURNED(-3, 0); \
+    const V v162 = TURNED(0, 0); \
+    const V v163 = V_SUBS(v161, v162); V_PIN(v163, x); \
+    const V v164 = V_MAX(v163, v160); V_PIN(v164, x); \
+    const V v165 = V_MAX(v164, v157); V_PIN(v165, x); \
+    const V v166 = V_MIN(v21, v107); V_PIN(v166, x); \
+    const V v167 = TURNED(0, 0); \
+    const V v168 = TURNED(0, 4); \
+    const V v169 = V_SUBS(v167, v168); V_PIN(v169, x); \
+    const V v170 = TURNED(0, 4); \
+    const V v171 = TURNED(0, 0); \
+    const V v172 = V_SUBS(v170, v171); V_PIN(v172, x); \
+    const V v173 = TURNED(0, 0); \
+    const V v174 = TURNED(-3, -1); \
+    const V v175 = V_SUBS(v173, v174); V_PIN(v175, x); \
+    const V v176 = TURNED(-3, -1); \
+    const V v177 = TURNED(0, 0); \
+    const V v178 = V_SUBS(v176, v177); V_PIN(v178, x); \
+    const V v179 = V_MIN(v169, v175); V_PIN(v179, x); \
+    const V v180 = V_MIN(v166, v179); V_PIN(v180, x); \
+    const V v181 = V_MAX(v178, v175); V_PIN(v181, x); \
+    const V v182 = TURNED(0, 0); \
+    const V v183 = TURNED(-2, 0); \
+    const V v184 = V_SUBS(v182, v183); V_PIN(v184, x); \
+    const V v185 = TURNED(-2, 0); \
+    const V v186 = TURNED(0, 0); \
+    const V v187 = V_SUBS(v185, v186); V_PIN(v187, x); \
+    const V v188 = TURNED(0, 0); \
+    const V v189 = TURNED(0, -3); \
+    const V v190 = V_SUBS(v188, v189); V_PIN(v190, x); \
+    const V v191 = TURNED(0, -3); \
+    const V v192 = TURNED(0, 0); \
+    const V v193 = V_SUBS(v191, v192); V_PIN(v193, x); \
+    const V v194 = V_MIN(v19, v190); V_PIN(v194, x); \
+    const V v195 = V_MIN(v194, v17); V_PIN(v195, x); \
+    const V v196 = V_MIN(v107, v195); V_PIN(v196, x); \
+    const V v197 = V_MIN(v184, v196); V_PIN(v197, x); \
+    const V v198 = V_MIN(v20, v193); V_PIN(v198, x); \
+    const V v199 = V_MIN(v3, v198); V_PIN(v199, x); \
+    const V v200 = V_MIN(v199, v101); V_PIN(v200, x); \
+    const V v201 = V_MIN(v187, v200); V_PIN(v201, x); \
+    const V v202 = V_MAX(v190, v193); V_PIN(v202, x); \
+    const V v203 = TURNED(0, 0); \
+    const V v204 = TURNED(-4, -1); \
+    const V v205 = V_SUBS(v203, v204); V_PIN(v205, x); \
+    const V v206 = V_MIN(v205, v79); V_PIN(v206, x); \
+    const V v207 = V_MIN(v205, v20); V_PIN(v207, x); \
+    const V v208 = TURNED(-4, -1); \
+    const V v209 = TURNED(0, 0); \
+    const V v210 = V_SUBS(v208, v209); V_PIN(v210, x); \
+    const V v211 = V_MIN(v210, v76); V_PIN(v211, x); \
+    const V v212 = V_MIN(v210, v19); V_PIN(v212, x); \
+    const V v213 = V_MIN(v205, v166); V_PIN(v213, x); \
+    const V v214 = V_MIN(v210, v156); V_PIN(v214, x); \
+    const V v215 = V_MAX(v214, v213); V_PIN(v215, x); \
+    const V v216 = V_GATE(v215, v202); V_PIN(v216, x); \
+    const V v217 = V_MAX(v216, v201); V_PIN(v217, x); \
+    const V v218 = V_MAX(v197, v217); V_PIN(v218, x); \
+    const V v219 = TURNED(0, 3); \
+    const V v220 = TURNED(0, 0); \
+    const V v221 = V_SUBS(v219, v220); V_PIN(v221, x); \
+    const V v222 = TURNED(0, 0); \
+    const V v223 = TURNED(0, 3); \
+    const V v224 = V_SUBS(v222, v223); V_PIN(v224, x); \
+    const V v225 = V_MAX(v221, v224); V_PIN(v225, x); \
+    const V v226 = V_GATE(v218, v225); V_PIN(v226, x); \
+    const V v227 = V_MIN(v221, v148); V_PIN(v227, x); \
+    const V v228 = V_MAX(v224, v227); V_PIN(v228, x); \
+    const V v229 = V_MIN(v228, v156); V_PIN(v229, x); \
+    const V v230 = V_MIN(v224, v145); V_PIN(v230, x); \
+    const V v231 = V_MAX(v221, v230); V_PIN(v231, x); \
+    const V v232 = V_MIN(v231, v166); V_PIN(v232, x); \
+    const V v233 = V_MAX(v229, v232); V_PIN(v233, x); \
+    const V v234 = V_MAX(v226, v233); V_PIN(v234, x); \
+    const V v235 = V_GATE(v234, v181); V_PIN(v235, x); \
+    const V v236 = V_MIN(v172, v178); V_PIN(v236, x); \
+    const V v237 = V_MIN(v156, v236); V_PIN(v237, x); \
+    const V v238 = V_MAX(v235, v237); V_PIN(v238, x); \
+    const V v239 = V_MAX(v180, v238); V_PIN(v239, x); \
+    const V v240 = V_GATE(v239, v165); V_PIN(v240, x); \
+    const V v241 = V_MAX(v240, v155); V_PIN(v241, x); \
+    const V v242 = TURNED(-1, 4); \
+    const V v243 = TURNED(0, 0); \
+    const V v244 = V_SUBS(v242, v243); V_PIN(v244, x); \
+    const V v245 = TURNED(0, 0); \
+    const V v246 = TURNED(-1, 4); \
+    const V v247 = V_SUBS(v245, v246); V_PIN(v247, x); \
+    const V v248 = V_MIN(v99, v244); V_PIN(v248, x); \
+    const V v249 = V_MIN(v69, v248); V_PIN(v249, x); \
+    const V v250 = V_MIN(v21, v249); V_PIN(v250, x); \
+    const V v251 = V_MIN(v96, v247); V_PIN(v251, x); \
+    const V v252 = V_MIN(v72, v251); V_PIN(v252, x); \
+    const V v253 = V_MIN(v33, v252); V_PIN(v253, x); \
+    const V v254 = V_MAX(v253, v250); V_PIN(v254, x); \
+    const V v255 = V_MAX(v90, v93); V_PIN(v255, x); \
+    const V v256 = TURNED(0, 0); \
+    const V v257 = TURNED(-3, 2); \
+    const V v258 = V_SUBS(v256, v257); V_PIN(v258, x); \
+    const V v259 = TURNED(-3, 2); \
+    const V v260 = TURNED(0, 0); \
+    const V v261 = V_SUBS(v259, v260); V_PIN(v261, x); \
+    const V v262 = V_MAX(v261, v258); V_PIN(v262, x); \
+    const V v263 = V_MAX(v255, v262); V_PIN(v263, x); \
+    const V v264 = V_GATE(v254, v263); V_PIN(v264, x); \
+    const V v265 = V_MAX(v264, v241); V_PIN(v265, x); \
+    const V v266 = TURNED(-2, -1); \
+    const V v267 = TURNED(0, 0); \
+    const V v268 = V_SUBS(v266, v267); V_PIN(v268, x); \
+    const V v269 = TURNED(0, 0); \
+    const V v270 = TURNED(-2, -1); \
+    const V v271 = V_SUBS(v269, v270); V_PIN(v271, x); \
+    const V v272 = V_MAX(v268, v271); V_PIN(v272, x); \
+    const V v273 = TURNED(0, 0); \
+    const V v274 = TURNED(1, -4); \
+    const V v275 = V_SUBS(v273, v274); V_PIN(v275, x); \
+    const V v276 = TURNED(1, -4); \
+    const V v277 = TURNED(0, 0); \
+    const V v278 = V_SUBS(v276, v277); V_PIN(v278, x); \
+    const V v279 = V_MIN(v275, v2); V_PIN(v279, x); \
+    const V v280 = V_MIN(v127, v279); V_PIN(v280, x); \
+    const V v281 = V_MIN(v278, v3); V_PIN(v281, x); \
+    const V v282 = V_MIN(v139, v281); V_PIN(v282, x); \
+    const V v283 = V_MAX(v280, v282); V_PIN(v283, x); \
+    const V v284 = V_GATE(v283, v272); V_PIN(v284, x); \
+    const V v285 = V_MAX(v284, v265); V_PIN(v285, x); \
+    const V v286 = V_MAX(v118, v285); V_PIN(v286, x); \
+    const V v287 = TURNED(3, 2); \
+    const V v288 = TURNED(0, 0); \
+    const V v289 = V_SUBS(v287, v288); V_PIN(v289, x); \
+    const V v290 = V_MIN(v289, v206); V_PIN(v290, x); \
+    const V v291 = TURNED(0, 0); \
+    const V v292 = TURNED(3, 2); \
+    const V v293 = V_SUBS(v291, v292); V_PIN(v293, x); \
+    const V v294 = V_MIN(v293, v211); V_PIN(v294, x); \
+    const V v295 = V_MAX(v293, v289); V_PIN(v295, x); \
+    const V v296 = V_MIN(v271, v295); V_PIN(v296, x); \
+    const V v297 = V_MAX(v268, v296); V_PIN(v297, x); \
+    const V v298 = V_MAX(v73, v297); V_PIN(v298, x); \
+    const V v299 = V_MIN(v116, v298); V_PIN(v299, x); \
+    const V v300 = V_MIN(v148, v113); V_PIN(v300, x); \
+    const V v301 = V_MAX(v299, v300); V_PIN(v301, x); \
+    const V v302 = V_MIN(v3, v301); V_PIN(v302, x); \
+    const V v303 = V_MAX(v302, v103); V_PIN(v303, x); \
+    const V v304 = V_MIN(v93, v303); V_PIN(v304, x); \
+    const V v305 = TURNED(0, 0); \
+    const V v306 = TURNED(0, 2); \
+    const V v307 = V_SUBS(v305, v306); V_PIN(v307, x); \
+    const V v308 = TURNED(0, 2); \
+    const V v309 = TURNED(0, 0); \
+    const V v310 = V_SUBS(v308, v309); V_PIN(v310, x); \
+    const V v311 = V_MIN(v307, v90); V_PIN(v311, x); \
+    const V v312 = V_MAX(v304, v311); V_PIN(v312, x); \
+    const V v313 = V_MIN(v99, v312); V_PIN(v313, x); \
+    const V v314 = V_MAX(v96, v313); V_PIN(v314, x); \
+    const V v315 = V_MIN(v314, v21); V_PIN(v315, x); \
+    const V v316 = V_MIN(v310, v93); V_PIN(v316, x); \
+    const V v317 = V_MIN(v145, v116); V_PIN(v317, x); \
+    const V v318 = V_MIN(v268, v295); V_PIN(v318, x); \
+    const V v319 = V_MAX(v271, v318); V_PIN(v319, x); \
+    const V v320 = V_MAX(v73, v319); V_PIN(v320, x); \
+    const V v321 = V_MIN(v113, v320); V_PIN(v321, x); \
+    const V v322 = V_MAX(v321, v317); V_PIN(v322, x); \
+    const V v323 = V_MIN(v2, v322); V_PIN(v323, x); \
+    const V v324 = V_MAX(v323, v108); V_PIN(v324, x); \
+    const V v325 = V_MIN(v90, v324); V_PIN(v325, x); \
+    const V v326 = V_MAX(v325, v316); V_PIN(v326, x); \
+    const V v327 = V_MIN(v96, v326); V_PIN(v327, x); \
+    const V v328 = V_MAX(v99, v327); V_PIN(v328, x); \
+    const V v329 = V_MIN(v328, v33); V_PIN(v329, x); \
+    const V v330 = V_MAX(v329, v315); V_PIN(v330, x); \
+    const V v331 = V_MAX(v330, v286); V_PIN(v331, x); \
+    const V v332 = V_GATE(v331, v87); V_PIN(v332, x); \
+    const V v333 = V_MIN(v169, v268); V_PIN(v333, x); \
+    const V v334 = TURNED(0, 0); \
+    const V v335 = TURNED(-2, 1); \
+    const V v336 = V_SUBS(v334, v335); V_PIN(v336, x); \
+    const V v337 = TURNED(-2, 1); \
+    const V v338 = TURNED(0, 0); \
+    const V v339 = V_SUBS(v337, v338); V_PIN(v339, x); \
+    const V v340 = V_MIN(v172, v336); V_PIN(v340, x); \
+    const V v341 = V_MAX(v333, v340); V_PIN(v341, x); \
+    const V v342 = TURNED(-1, -2); \
+    const V v343 = TURNED(0, 0); \
+    const V v344 = V_SUBS(v342, v343); V_PIN(v344, x); \
+    const V v345 = V_MIN(v344, v341); V_PIN(v345, x); \
+    const V v346 = TURNED(0, 0); \
+    const V v347 = TURNED(-1, -2); \
+    const V v348 = V_SUBS(v346, v347); V_PIN(v348, x); \
+    const V v349 = TURNED(0, 0); \
+    const V v350 = TURNED(2, 1); \
+    const V v351 = V_SUBS(v349, v350); V_PIN(v351, x); \
+    const V v352 = TURNED(2, 1); \
+    const V v353 = TURNED(0, 0); \
+    const V v354 = V_SUBS(v352, v353); V_PIN(v354, x); \
+    const V v355 = V_MIN(v348, v351); V_PIN(v355, x); \
+    const V v356 = V_MAX(v345, v355); V_PIN(v356, x); \
+    const V v357 = V_MIN(v184, v356); V_PIN(v357, x); \
+    const V v358 = V_MIN(v172, v93); V_PIN(v358, x); \
+    const V v359 = V_MIN(v12, v271); V_PIN(v359, x); \
+    const V v360 = V_MAX(v268, v359); V_PIN(v360, x); \
+    const V v361 = V_MIN(v360, v358); V_PIN(v361, x); \
+    const V v362 = V_MAX(v169, v361); V_PIN(v362, x); \
+    const V v363 = V_MIN(v40, v362); V_PIN(v363, x); \
+    const V v364 = V_MIN(v339, v69); V_PIN(v364, x); \
+    const V v365 = V_MIN(v172, v364); V_PIN(v365, x); \
+    const V v366 = V_MAX(v72, v365); V_PIN(v366, x); \
+    const V v367 = V_MIN(v43, v268); V_PIN(v367, x); \
+    const V v368 = V_MIN(v367, v366); V_PIN(v368, x); \
+    const V v369 = V_MAX(v363, v368); V_PIN(v369, x); \
+    const V v370 = V_MIN(v187, v369); V_PIN(v370, x); \
+    const V v371 = V_MAX(v357, v370); V_PIN(v371, x); \
+    const V v372 = V_MIN(v207, v371); V_PIN(v372, x); \
+    const V v373 = V_MIN(v169, v90); V_PIN(v373, x); \
+    const V v374 = V_MIN(v13, v268); V_PIN(v374, x); \
+    const V v375 = V_MAX(v271, v374); V_PIN(v375, x); \
+    const V v376 = V_MIN(v375, v373); V_PIN(v376, x); \
+    const V v377 = V_MAX(v172, v376); V_PIN(v377, x); \
+    const V v378 = V_MIN(v43, v377); V_PIN(v378, x); \
+    const V v379 = V_MIN(v336, v72); V_PIN(v379, x); \
+    const V v380 = V_MIN(v169, v379); V_PIN(v380, x); \
+    const V v381 = V_MAX(v69, v380); V_PIN(v381, x); \
+    const V v382 = V_MIN(v40, v271); V_PIN(v382, x); \
+    const V v383 = V_MIN(v382, v381); V_PIN(v383, x); \
+    const V v384 = V_MAX(v378, v383); V_PIN(v384, x); \
+    const V v385 = V_MIN(v184, v384); V_PIN(v385, x); \
+    const V v386 = V_MIN(v344, v354); V_PIN(v386, x); \
+    const V v387 = V_MIN(v169, v339); V_PIN(v387, x); \
+    const V v388 = V_MIN(v172, v271); V_PIN(v388, x); \
+    const V v389 = V_MAX(v388, v387); V_PIN(v389, x); \
+    const V v390 = V_MIN(v348, v389); V_PIN(v390, x); \
+    const V v391 = V_MAX(v390, v386); V_PIN(v391, x); \
+    const V v392 = V_MIN(v187, v391); V_PIN(v392, x); \
+    const V v393 = V_MAX(v392, v385); V_PIN(v393, x); \
+    const V v394 = V_MIN(v212, v393); V_PIN(v394, x); \
+    const V v395 = V_MAX(v394, v372); V_PIN(v395, x); \
+    const V v396 = V_MIN(v187, v212); V_PIN(v396, x); \
+    const V v397 = V_MIN(v354, v396); V_PIN(v397, x); \
+    const V v398 = V_MIN(v344, v396); V_PIN(v398, x); \
+    const V v399 = V_MIN(v184, v207); V_PIN(v399, x); \
+    const V v400 = V_MIN(v351, v399); V_PIN(v400, x); \
+    const V v401 = V_MAX(v397, v400); V_PIN(v401, x); \
+    const V v402 = V_MIN(v348, v399); V_PIN(v402, x); \
+    const V v403 = V_MAX(v348, v344); V_PIN(v403, x); \
+    const V v404 = V_GATE(v401, v403); V_PIN(v404, x); \
+    const V v405 = V_MAX(v354, v351); V_PIN(v405, x); \
+    const V v406 = V_MIN(v307, v48); V_PIN(v406, x); \
+    const V v407 = V_MIN(v402, v406); V_PIN(v407, x); \
+    const V v408 = V_MIN(v5, v402); V_PIN(v408, x); \
+    const V v409 = V_MIN(v310, v51); V_PIN(v409, x); \
+    const V v410 = V_MIN(v398, v409); V_PIN(v410, x); \
+    const V v411 = V_MAX(v410, v407); V_PIN(v411, x); \
+    const V v412 = V_MIN(v6, v398); V_PIN(v412, x); \
+    const V v413 = V_MAX(v412, v408); V_PIN(v413, x); \
+    const V v414 = V_MAX(v307, v310); V_PIN(v414, x); \
+    const V v415 = V_GATE(v413, v414); V_PIN(v415, x); \
+    const V v416 = V_MAX(v415, v411); V_PIN(v416, x); \
+    const V v417 = V_GATE(v416, v405); V_PIN(v417, x); \
+    const V v418 = TURNED(-2, -3); \
+    const V v419 = TURNED(0, 0); \
+    const V v420 = V_SUBS(v418, v419); V_PIN(v420, x); \
+    const V v421 = TURNED(0, 0); \
+    const V v422 = TURNED(-2, -3); \
+    const V v423 = V_SUBS(v421, v422); V_PIN(v423, x); \
+    const V v424 = V_MAX(v420, v423); V_PIN(v424, x); \
+    const V v425 = V_MIN(v133, v8); V_PIN(v425, x); \
+    const V v426 = V_MIN(v184, v212); V_PIN(v426, x); \
+    const V v427 = V_MIN(v382, v426); V_PIN(v427, x); \
+    const V v428 = V_MIN(v426, v425); V_PIN(v428, x); \
+    const V v429 = V_MIN(v344, v428); V_PIN(v429, x); \
+    const V v430 = V_MIN(v130, v9); V_PIN(v430, x); \
+    const V v431 = V_MIN(v187, v207); V_PIN(v431, x); \
+    const V v432 = V_MIN(v367, v431); V_PIN(v432, x); \
+    const V v433 = V_MIN(v431, v430); V_PIN(v433, x); \
+    const V v434 = V_MIN(v348, v433); V_PIN(v434, x); \
+    const V v435 = V_MAX(v429, v434); V_PIN(v435, x); \
+    const V v436 = V_MIN(v424, v435); V_PIN(v436, x); \
+    const V v437 = TURNED(0, 0); \
+    const V v438 = TURNED(-3, -2); \
+    const V v439 = V_SUBS(v437, v438); V_PIN(v439, x); \
+    const V v440 = V_MIN(v439, v428); V_PIN(v440, x); \
+    const V v441 = TURNED(-3, -2); \
+    const V v442 = TURNED(0, 0); \
+    const V v443 = V_SUBS(v441, v442); V_PIN(v443, x); \
+    const V v444 = V_MIN(v443, v433); V_PIN(v444, x); \
+    const V v445 = V_MAX(v440, v444); V_PIN(v445, x); \
+    const V v446 = V_GATE(v445, v403); V_PIN(v446, x); \
+    const V v447 = V_MAX(v446, v436); V_PIN(v447, x); \
+    const V v448 = TURNED(0, 0); \
+    const V v449 = TURNED(3, -2); \
+    const V v450 = V_SUBS(v448, v449); V_PIN(v450, x); \
+    const V v451 = TURNED(3, -2); \
+    const V v452 = TURNED(0, 0); \
+    const V v453 = V_SUBS(v451, v452); V_PIN(v453, x); \
+    const V v454 = V_MAX(v453, v450); V_PIN(v454, x); \
+    const V v455 = V_GATE(v447, v454); V_PIN(v455, x); \
+    const V v456 = TURNED(2, 0); \
+    const V v457 = TURNED(0, 0); \
+    const V v458 = V_SUBS(v456, v457); V_PIN(v458, x); \
+    const V v459 = TURNED(0, 0); \
+    const V v460 = TURNED(2, 0); \
+    const V v461 = V_SUBS(v459, v460); V_PIN(v461, x); \
+    const V v462 = TURNED(1, 4); \
+    const V v463 = TURNED(0, 0); \
+    const V v464 = V_SUBS(v462, v463); V_PIN(v464, x); \
+    const V v465 = TURNED(0, 0); \
+    const V v466 = TURNED(1, 4); \
+    const V v467 = V_SUBS(v465, v466); V_PIN(v467, x); \
+    const V v468 = V_MIN(v461, v464); V_PIN(v468, x); \
+    const V v469 = V_MAX(v458, v468); V_PIN(v469, x); \
+    const V v470 = V_MIN(v469, v426); V_PIN(v470, x); \
+    const V v471 = V_MIN(v458, v467); V_PIN(v471, x); \
+    const V v472 = V_MAX(v461, v471); V_PIN(v472, x); \
+    const V v473 = V_MIN(v472, v431); V_PIN(v473, x); \
+    const V v474 = V_MAX(v470, v473); V_PIN(v474, x); \
+    const V v475 = V_GATE(v474, v87); V_PIN(v475, x); \
+    const V v476 = V_MAX(v455, v475); V_PIN(v476, x); \
+    const V v477 = V_MAX(v133, v130); V_PIN(v477, x); \
+    const V v478 = V_MIN(v8, v72); V_PIN(v478, x); \
+    const V v479 = V_MIN(v426, v478); V_PIN(v479, x); \
+    const V v480 = V_MIN(v9, v69); V_PIN(v480, x); \
+    const V v481 = V_MIN(v431, v480); V_PIN(v481, x); \
+    const V v482 = V_MAX(v479, v481); V_PIN(v482, x); \
+    const V v483 = V_GATE(v482, v477); V_PIN(v483, x); \
+    const V v484 = V_MAX(v483, v476); V_PIN(v484, x); \
+    const V v485 = V_MIN(v9, v403); V_PIN(v485, x); \
+    const V v486 = V_MAX(v348, v450); V_PIN(v486, x); \
+    const V v487 = V_MIN(v486, v425); V_PIN(v487, x); \
+    const V v488 = V_MAX(v485, v487); V_PIN(v488, x); \
+    const V v489 = V_MIN(v426, v488); V_PIN(v489, x); \
+    const V v490 = V_MIN(v43, v426); V_PIN(v490, x); \
+    const V v491 = V_MIN(v8, v403); V_PIN(v491, x); \
+    const V v492 = V_MAX(v453, v344); V_PIN(v492, x); \
+    const V v493 = V_MIN(v492, v430); V_PIN(v493, x); \
+    const V v494 = V_MAX(v491, v493); V_PIN(v494, x); \
+    const V v495 = V_MIN(v431, v494); V_PIN(v495, x); \
+    const V v496 = V_MAX(v489, v495); V_PIN(v496, x); \
+    const V v497 = V_MAX(v496, v484); V_PIN(v497, x); \
+    const V v498 = V_GATE(v497, v44); V_PIN(v498, x); \
+    const V v499 = V_MIN(v40, v431); V_PIN(v499, x); \
+    const V v500 = V_MIN(v224, v348); V_PIN(v500, x); \
+    const V v501 = TURNED(-4, 1); \
+    const V v502 = TURNED(0, 0); \
+    const V v503 = V_SUBS(v501, v502); V_PIN(v503, x); \
+    const V v504 = V_MIN(v503, v500); V_PIN(v504, x); \
+    const V v505 = TURNED(0, 0); \
+    const V v506 = TURNED(-4, 1); \
+    const V v507 = V_SUBS(v505, v506); V_PIN(v507, x); \
+    const V v508 = V_MIN(v187, v307); V_PIN(v508, x); \
+    const V v509 = V_MIN(v508, v504); V_PIN(v509, x); \
+    const V v510 = V_MAX(v403, v5); V_PIN(v510, x); \
+    const V v511 = V_MIN(v99, v510); V_PIN(v511, x); \
+    const V v512 = V_MAX(v96, v511); V_PIN(v512, x); \
+    const V v513 = V_MIN(v271, v512); V_PIN(v513, x); \
+    const V v514 = V_MAX(v268, v513); V_PIN(v514, x); \
+    const V v515 = V_MIN(v43, v113); V_PIN(v515, x); \
+    const V v516 = V_MIN(v514, v515); V_PIN(v516, x); \
+    const V v517 = V_MIN(v40, v503); V_PIN(v517, x); \
+    const V v518 = V_MIN(v351, v271); V_PIN(v518, x); \
+    const V v519 = V_MIN(v518, v517); V_PIN(v519, x); \
+    const V v520 = V_MIN(v379, v519); V_PIN(v520, x); \
+    const V v521 = V_MAX(v516, v520); V_PIN(v521, x); \
+    const V v522 = V_MIN(v184, v521); V_PIN(v522, x); \
+    const V v523 = V_MAX(v522, v509); V_PIN(v523, x); \
+    const V v524 = V_MIN(v212, v523); V_PIN(v524, x); \
+    const V v525 = V_MIN(v348, v212); V_PIN(v525, x); \
+    const V v526 = V_MIN(v525, v508); V_PIN(v526, x); \
+    const V v527 = V_MIN(v221, v344); V_PIN(v527, x); \
+    const V v528 = V_MIN(v507, v527); V_PIN(v528, x); \
+    const V v529 = V_MIN(v184, v310); V_PIN(v529, x); \
+    const V v530 = V_MIN(v529, v528); V_PIN(v530, x); \
+    const V v531 = V_MIN(v40, v116); V_PIN(v531, x); \
+    const V v532 = V_MAX(v403, v6); V_PIN(v532, x); \
+    const V v533 = V_MIN(v96, v532); V_PIN(v533, x); \
+    const V v534 = V_MAX(v99, v533); V_PIN(v534, x); \
+    const V v535 = V_MIN(v268, v534); V_PIN(v535, x); \
+    const V v536 = V_MAX(v271, v535); V_PIN(v536, x); \
+    const V v537 = V_MIN(v536, v531); V_PIN(v537, x); \
+    const V v538 = V_MIN(v43, v507); V_PIN(v538, x); \
+    const V v539 = V_MIN(v354, v268); V_PIN(v539, x); \
+    const V v540 = V_MIN(v539, v538); V_PIN(v540, x); \
+    const V v541 = V_MIN(v364, v540); V_PIN(v541, x); \
+    const V v542 = V_MAX(v537, v541); V_PIN(v542, x); \
+    const V v543 = V_MIN(v187, v542); V_PIN(v543, x); \
+    const V v544 = V_MAX(v543, v530); V_PIN(v544, x); \
+    const V v545 = V_MIN(v207, v544); V_PIN(v545, x); \
+    const V v546 = V_MAX(v524, v545); V_PIN(v546, x); \
+    const V v547 = V_MIN(v344, v207); V_PIN(v547, x); \
+    const V v548 = V_MIN(v547, v529); V_PIN(v548, x); \
+    const V v549 = V_MAX(v99, v96); V_PIN(v549, x); \
+    const V v550 = V_MIN(v25, v96); V_PIN(v550, x); \
+    const V v551 = V_MIN(v28, v99); V_PIN(v551, x); \
+    const V v552 = V_MAX(v458, v461); V_PIN(v552, x); \
+    const V v553 = V_MIN(v116, v499); V_PIN(v553, x); \
+    const V v554 = V_MIN(v172, v499); V_PIN(v554, x); \
+    const V v555 = V_MIN(v268, v553); V_PIN(v555, x); \
+    const V v556 = V_MIN(v113, v490); V_PIN(v556, x); \
+    const V v557 = V_MAX(v553, v556); V_PIN(v557, x); \
+    const V v558 = V_MIN(v271, v556); V_PIN(v558, x); \
+    const V v559 = V_MAX(v558, v555); V_PIN(v559, x); \
+    const V v560 = V_MIN(v552, v559); V_PIN(v560, x); \
+    const V v561 = V_GATE(v560, v549); V_PIN(v561, x); \
+    const V v562 = V_MIN(v169, v490); V_PIN(v562, x); \
+    const V v563 = V_MIN(v450, v526); V_PIN(v563, x); \
+    const V v564 = V_MIN(v453, v548); V_PIN(v564, x); \
+    const V v565 = V_MAX(v563, v564); V_PIN(v565, x); \
+    const V v566 = V_GATE(v565, v117); V_PIN(v566, x); \
+    const V v567 = V_MIN(v113, v58); V_PIN(v567, x); \
+    const V v568 = V_MAX(v116, v567); V_PIN(v568, x); \
+    const V v569 = V_MIN(v568, v526); V_PIN(v569, x); \
+    const V v570 = V_MIN(v116, v55); V_PIN(v570, x); \
+    const V v571 = V_MAX(v113, v570); V_PIN(v571, x); \
+    const V v572 = V_MIN(v571, v548); V_PIN(v572, x); \
+    const V v573 = V_MAX(v569, v572); V_PIN(v573, x); \
+    const V v574 = V_MAX(v566, v573); V_PIN(v574, x); \
+    const V v575 = V_GATE(v574, v225); V_PIN(v575, x); \
+    const V v576 = V_MIN(v90, v113); V_PIN(v576, x); \
+    const V v577 = V_MIN(v549, v576); V_PIN(v577, x); \
+    const V v578 = V_MIN(v93, v116); V_PIN(v578, x); \
+    const V v579 = V_MIN(v549, v578); V_PIN(v579, x); \
+    const V v580 = TURNED(2, -1); \
+    const V v581 = TURNED(0, 0); \
+    const V v582 = V_SUBS(v580, v581); V_PIN(v582, x); \
+    const V v583 = TURNED(0, 0); \
+    const V v584 = TURNED(2, -1); \
+    const V v585 = V_SUBS(v583, v584); V_PIN(v585, x); \
+    const V v586 = V_MAX(v582, v585); V_PIN(v586, x); \
+    const V v587 = V_MAX(v181, v73); V_PIN(v587, x); \
+    const V v588 = V_MAX(v586, v587); V_PIN(v588, x); \
+    const V v589 = V_MIN(v588, v557); V_PIN(v589, x); \
+    const V v590 = V_GATE(v589, v272); V_PIN(v590, x); \
+    const V v591 = V_MAX(v590, v575); V_PIN(v591, x); \
+    const V v592 = V_MAX(v561, v591); V_PIN(v592, x); \
+    const V v593 = V_MAX(v546, v592); V_PIN(v593, x); \
+    const V v594 = V_MAX(v172, v169); V_PIN(v594, x); \
+    const V v595 = V_GATE(v593, v594); V_PIN(v595, x); \
+    const V v596 = V_MAX(v595, v498); V_PIN(v596, x); \
+    const V v597 = V_MIN(v293, v427); V_PIN(v597, x); \
+    const V v598 = V_MAX(v432, v427); V_PIN(v598, x); \
+    const V v599 = V_MIN(v52, v598); V_PIN(v599, x); \
+    const V v600 = V_GATE(v599, v295); V_PIN(v600, x); \
+    const V v601 = V_MIN(v289, v432); V_PIN(v601, x); \
+    const V v602 = V_MAX(v597, v601); V_PIN(v602, x); \
+    const V v603 = V_MAX(v600, v602); V_PIN(v603, x); \
+    const V v604 = V_GATE(v603, v73); V_PIN(v604, x); \
+    const V v605 = V_MAX(v604, v596); V_PIN(v605, x); \
+    const V v606 = V_MIN(v244, v289); V_PIN(v606, x); \
+    const V v607 = V_MAX(v247, v606); V_PIN(v607, x); \
+    const V v608 = V_MIN(v607, v200); V_PIN(v608, x); \
+    const V v609 = V_MIN(v247, v293); V_PIN(v609, x); \
+    const V v610 = V_MIN(v196, v609); V_PIN(v610, x); \
+    const V v611 = V_MAX(v6, v5); V_PIN(v611, x); \
+    const V v612 = V_MIN(v133, v562); V_PIN(v612, x); \
+    const V v613 = V_MIN(v5, v562); V_PIN(v613, x); \
+    const V v614 = V_MIN(v130, v554); V_PIN(v614, x); \
+    const V v615 = V_MAX(v612, v614); V_PIN(v615, x); \
+    const V v616 = V_GATE(v615, v611); V_PIN(v616, x); \
+    const V v617 = V_MIN(v6, v554); V_PIN(v617, x); \
+    const V v618 = V_MAX(v613, v617); V_PIN(v618, x); \
+    const V v619 = V_MIN(v477, v618); V_PIN(v619, x); \
+    const V v620 = V_MAX(v616, v619); V_PIN(v620, x); \
+    const V v621 = V_GATE(v620, v255); V_PIN(v621, x); \
+    const V v622 = V_MAX(v621, v605); V_PIN(v622, x); \
+    const V v623 = V_MAX(v417, v622); V_PIN(v623, x); \
+    const V v624 = V_MAX(v404, v623); V_PIN(v624, x); \
+    const V v625 = V_MAX(v395, v624); V_PIN(v625, x); \
+    const V v626 = V_MAX(v16, v15); V_PIN(v626, x); \
+    const V v627 = V_GATE(v625, v626); V_PIN(v627, x); \
+    const V v628 = V_MAX(v187, v184); V_PIN(v628, x); \
+    const V v629 = V_MAX(v244, v247); V_PIN(v629, x); \
+    const V v630 = V_MIN(v15, v439); V_PIN(v630, x); \
+    const V v631 = TURNED(0, 0); \
+    const V v632 = TURNED(-2, 2); \
+    const V v633 = V_SUBS(v631, v632); V_PIN(v633, x); \
+    const V v634 = TURNED(-2, 2); \
+    const V v635 = TURNED(0, 0); \
+    const V v636 = V_SUBS(v634, v635); V_PIN(v636, x); \
+    const V v637 = V_MIN(v633, v198); V_PIN(v637, x); \
+    const V v638 = V_MIN(v221, v637); V_PIN(v638, x); \
+    const V v639 = V_MIN(v638, v630); V_PIN(v639, x); \
+    const V v640 = V_MIN(v16, v443); V_PIN(v640, x); \
+    const V v641 = V_MIN(v636, v194); V_PIN(v641, x); \
+    const V v642 = V_MIN(v224, v641); V_PIN(v642, x); \
+    const V v643 = V_MIN(v642, v640); V_PIN(v643, x); \
+    const V v644 = V_MAX(v643, v639); V_PIN(v644, x); \
+    const V v645 = V_GATE(v644, v629); V_PIN(v645, x); \
+    const V v646 = V_MIN(v633, v194); V_PIN(v646, x); \
+    const V v647 = V_MIN(v464, v646); V_PIN(v647, x); \
+    const V v648 = V_MIN(v15, v461); V_PIN(v648, x); \
+    const V v649 = V_MIN(v648, v647); V_PIN(v649, x); \
+    const V v650 = V_MIN(v13, v119); V_PIN(v650, x); \
+    const V v651 = V_MIN(v247, v12); V_PIN(v651, x); \
+    const V v652 = V_MAX(v650, v651); V_PIN(v652, x); \
+    const V v653 = V_MIN(v5, v652); V_PIN(v653, x); \
+    const V v654 = V_MIN(v649, v653); V_PIN(v654, x); \
+    const V v655 = V_MIN(v205, v651); V_PIN(v655, x); \
+    const V v656 = V_MAX(v13, v655); V_PIN(v656, x); \
+    const V v657 = V_MIN(v585, v656); V_PIN(v657, x); \
+    const V v658 = V_MAX(v582, v657); V_PIN(v658, x); \
+    const V v659 = V_MIN(v93, v658); V_PIN(v659, x); \
+    const V v660 = V_MAX(v577, v659); V_PIN(v660, x); \
+    const V v661 = V_MIN(v12, v119); V_PIN(v661, x); \
+    const V v662 = V_MIN(v244, v13); V_PIN(v662, x); \
+    const V v663 = V_MAX(v661, v662); V_PIN(v663, x); \
+    const V v664 = V_MIN(v6, v663); V_PIN(v664, x); \
+    const V v665 = V_MIN(v210, v662); V_PIN(v665, x); \
+    const V v666 = V_MAX(v12, v665); V_PIN(v666, x); \
+    const V v667 = V_MIN(v582, v666); V_PIN(v667, x); \
+    const V v668 = V_MAX(v585, v667); V_PIN(v668, x); \
+    const V v669 = V_MIN(v90, v668); V_PIN(v669, x); \
+    const V v670 = V_MAX(v579, v669); V_PIN(v670, x); \
+    const V v671 = V_MIN(v16, v458); V_PIN(v671, x); \
+    const V v672 = V_MIN(v636, v198); V_PIN(v672, x); \
+    const V v673 = V_MIN(v467, v672); V_PIN(v673, x); \
+    const V v674 = V_MIN(v671, v673); V_PIN(v674, x); \
+    const V v675 = V_MAX(v674, v649); V_PIN(v675, x); \
+    const V v676 = V_MIN(v44, v675); V_PIN(v676, x); \
+    const V v677 = V_GATE(v676, v611); V_PIN(v677, x); \
+    const V v678 = V_MAX(v552, v611); V_PIN(v678, x); \
+    const V v679 = V_MIN(v674, v664); V_PIN(v679, x); \
+    const V v680 = V_MAX(v679, v654); V_PIN(v680, x); \
+    const V v681 = V_GATE(v680, v87); V_PIN(v681, x); \
+    const V v682 = V_MAX(v181, v87); V_PIN(v682, x); \
+    const V v683 = V_MAX(v165, v682); V_PIN(v683, x); \
+    const V v684 = V_MAX(v339, v336); V_PIN(v684, x); \
+    const V v685 = V_MIN(v15, v453); V_PIN(v685, x); \
+    const V v686 = V_MIN(v15, v585); V_PIN(v686, x); \
+    const V v687 = V_MIN(v673, v686); V_PIN(v687, x); \
+    const V v688 = V_MIN(v684, v685); V_PIN(v688, x); \
+    const V v689 = V_MIN(v582, v685); V_PIN(v689, x); \
+    const V v690 = V_MIN(v16, v450); V_PIN(v690, x); \
+    const V v691 = V_MIN(v16, v582); V_PIN(v691, x); \
+    const V v692 = V_MIN(v647, v691); V_PIN(v692, x); \
+    const V v693 = V_MAX(v692, v687); V_PIN(v693, x); \
+    const V v694 = V_GATE(v693, v552); V_PIN(v694, x); \
+    const V v695 = V_MIN(v585, v690); V_PIN(v695, x); \
+    const V v696 = V_MAX(v688, v695); V_PIN(v696, x); \
+    const V v697 = V_MIN(v673, v696); V_PIN(v697, x); \
+    const V v698 = V_MIN(v684, v690); V_PIN(v698, x); \
+    const V v699 = V_MAX(v698, v689); V_PIN(v699, x); \
+    const V v700 = V_MIN(v647, v699); V_PIN(v700, x); \
+    const V v701 = V_MAX(v700, v697); V_PIN(v701, x); \
+    const V v702 = V_GATE(v701, v552); V_PIN(v702, x); \
+    const V v703 = TURNED(-3, 1); \
+    const V v704 = TURNED(0, 0); \
+    const V v705 = V_SUBS(v703, v704); V_PIN(v705, x); \
+    const V v706 = TURNED(0, 0); \
+    const V v707 = TURNED(-3, 1); \
+    const V v708 = V_SUBS(v706, v707); V_PIN(v708, x); \
+    const V v709 = V_MIN(v224, v637); V_PIN(v709, x); \
+    const V v710 = V_MIN(v354, v709); V_PIN(v710, x); \
+    const V v711 = V_MIN(v705, v710); V_PIN(v711, x); \
+    const V v712 = V_MIN(v221, v641); V_PIN(v712, x); \
+    const V v713 = V_MIN(v351, v712); V_PIN(v713, x); \
+    const V v714 = V_MIN(v708, v713); V_PIN(v714, x); \
+    const V v715 = V_MAX(v711, v714); V_PIN(v715, x); \
+    const V v716 = V_MAX(v705, v708); V_PIN(v716, x); \
+    const V v717 = V_MIN(v278, v713); V_PIN(v717, x); \
+    const V v718 = V_MIN(v275, v710); V_PIN(v718, x); \
+    const V v719 = V_MAX(v717, v718); V_PIN(v719, x); \
+    const V v720 = V_GATE(v719, v255); V_PIN(v720, x); \
+    const V v721 = V_MIN(v90, v163); V_PIN(v721, x); \
+    const V v722 = V_MAX(v93, v721); V_PIN(v722, x); \
+    const V v723 = V_MIN(v722, v710); V_PIN(v723, x); \
+    const V v724 = V_MIN(v148, v163); V_PIN(v724, x); \
+    const V v725 = V_MAX(v145, v724); V_PIN(v725, x); \
+    const V v726 = V_MIN(v93, v160); V_PIN(v726, x); \
+    const V v727 = V_MAX(v90, v726); V_PIN(v727, x); \
+    const V v728 = V_MIN(v727, v713); V_PIN(v728, x); \
+    const V v729 = V_MAX(v723, v728); V_PIN(v729, x); \
+    const V v730 = V_MAX(v720, v729); V_PIN(v730, x); \
+    const V v731 = V_GATE(v730, v716); V_PIN(v731, x); \
+    const V v732 = V_MAX(v731, v694); V_PIN(v732, x); \
+    const V v733 = V_MAX(v715, v732); V_PIN(v733, x); \
+    const V v734 = V_GATE(v733, v454); V_PIN(v734, x); \
+    const V v735 = V_MIN(v145, v160); V_PIN(v735, x); \
+    const V v736 = V_MAX(v148, v735); V_PIN(v736, x); \
+    const V v737 = V_MIN(v467, v646); V_PIN(v737, x); \
+    const V v738 = V_MIN(v275, v737); V_PIN(v738, x); \
+    const V v739 = V_MIN(v261, v738); V_PIN(v739, x); \
+    const V v740 = V_MIN(v464, v672); V_PIN(v740, x); \
+    const V v741 = V_MIN(v278, v740); V_PIN(v741, x); \
+    const V v742 = V_MIN(v258, v741); V_PIN(v742, x); \
+    const V v743 = V_MAX(v739, v742); V_PIN(v743, x); \
+    const V v744 = V_GATE(v743, v405); V_PIN(v744, x); \
+    const V v745 = V_MAX(v55, v58); V_PIN(v745, x); \
+    const V v746 = TURNED(-4, 0); \
+    const V v747 = TURNED(0, 0); \
+    const V v748 = V_SUBS(v746, v747); V_PIN(v748, x); \
+    const V v749 = TURNED(0, 0); \
+    const V v750 = TURNED(-4, 0); \
+    const V v751 = V_SUBS(v749, v750); V_PIN(v751, x); \
+    const V v752 = V_MIN(v351, v748); V_PIN(v752, x); \
+    const V v753 = V_MIN(v741, v752); V_PIN(v753, x); \
+    const V v754 = V_MIN(v354, v751); V_PIN(v754, x); \
+    const V v755 = V_MIN(v738, v754); V_PIN(v755, x); \
+    const V v756 = V_MAX(v753, v755); V_PIN(v756, x); \
+    const V v757 = V_GATE(v756, v745); V_PIN(v757, x); \
+    const V v758 = V_MAX(v757, v744); V_PIN(v758, x); \
+    const V v759 = V_MIN(v351, v55); V_PIN(v759, x); \
+    const V v760 = V_MIN(v354, v125); V_PIN(v760, x); \
+    const V v761 = V_MAX(v760, v759); V_PIN(v761, x); \
+    const V v762 = V_MIN(v278, v761); V_PIN(v762, x); \
+    const V v763 = V_MIN(v221, v275); V_PIN(v763, x); \
+    const V v764 = V_MAX(v762, v763); V_PIN(v764, x); \
+    const V v765 = V_MIN(v764, v740); V_PIN(v765, x); \
+    const V v766 = V_MIN(v354, v58); V_PIN(v766, x); \
+    const V v767 = V_MIN(v351, v122); V_PIN(v767, x); \
+    const V v768 = V_MAX(v767, v766); V_PIN(v768, x); \
+    const V v769 = V_MIN(v275, v768); V_PIN(v769, x); \
+    const V v770 = V_MIN(v224, v278); V_PIN(v770, x); \
+    const V v771 = V_MAX(v769, v770); V_PIN(v771, x); \
+    const V v772 = V_MIN(v771, v737); V_PIN(v772, x); \
+    const V v773 = V_MAX(v765, v772); V_PIN(v773, x); \
+    const V v774 = V_MAX(v773, v758); V_PIN(v774, x); \
+    const V v775 = V_GATE(v774, v403); V_PIN(v775, x); \
+    const V v776 = TURNED(1, 2); \
+    const V v777 = TURNED(0, 0); \
+    const V v778 = V_SUBS(v776, v777); V_PIN(v778, x); \
+    const V v779 = TURNED(0, 0); \
+    const V v780 = TURNED(1, 2); \
+    const V v781 = V_SUBS(v779, v780); V_PIN(v781, x); \
+    const V v782 = V_MIN(v443, v778); V_PIN(v782, x); \
+    const V v783 = V_MIN(v310, v782); V_PIN(v783, x); \
+    const V v784 = V_MIN(v637, v782); V_PIN(v784, x); \
+    const V v785 = V_MIN(v781, v268); V_PIN(v785, x); \
+    const V v786 = V_MAX(v785, v783); V_PIN(v786, x); \
+    const V v787 = V_MIN(v637, v786); V_PIN(v787, x); \
+    const V v788 = V_MIN(v43, v637); V_PIN(v788, x); \
+    const V v789 = V_MIN(v439, v781); V_PIN(v789, x); \
+    const V v790 = V_MIN(v307, v789); V_PIN(v790, x); \
+    const V v791 = V_MIN(v641, v789); V_PIN(v791, x); \
+    const V v792 = V_MIN(v778, v271); V_PIN(v792, x); \
+    const V v793 = V_MAX(v792, v790); V_PIN(v793, x); \
+    const V v794 = V_MIN(v641, v793); V_PIN(v794, x); \
+    const V v795 = V_MAX(v787, v794); V_PIN(v795, x); \
+    const V v796 = V_MIN(v40, v641); V_PIN(v796, x); \
+    const V v797 = V_MAX(v796, v788); V_PIN(v797, x); \
+    const V v798 = V_MIN(v629, v797); V_PIN(v798, x); \
+    const V v799 = V_MIN(v244, v196); V_PIN(v799, x); \
+    const V v800 = V_MAX(v608, v799); V_PIN(v800, x); \
+    const V v801 = V_MAX(v800, v610); V_PIN(v801, x); \
+    const V v802 = TURNED(-2, 3); \
+    const V v803 = TURNED(0, 0); \
+    const V v804 = V_SUBS(v802, v803); V_PIN(v804, x); \
+    const V v805 = TURNED(0, 0); \
+    const V v806 = TURNED(-2, 3); \
+    const V v807 = V_SUBS(v805, v806); V_PIN(v807, x); \
+    const V v808 = V_MAX(v804, v807); V_PIN(v808, x); \
+    const V v809 = V_GATE(v801, v808); V_PIN(v809, x); \
+    const V v810 = V_MIN(v804, v148); V_PIN(v810, x); \
+    const V v811 = V_MIN(v196, v810); V_PIN(v811, x); \
+    const V v812 = V_MIN(v807, v196); V_PIN(v812, x); \
+    const V v813 = V_MIN(v807, v145); V_PIN(v813, x); \
+    const V v814 = V_MAX(v804, v813); V_PIN(v814, x); \
+    const V v815 = V_MIN(v814, v200); V_PIN(v815, x); \
+    const V v816 = V_MAX(v815, v811); V_PIN(v816, x); \
+    const V v817 = V_MAX(v809, v816); V_PIN(v817, x); \
+    const V v818 = V_MAX(v812, v817); V_PIN(v818, x); \
+    const V v819 = V_GATE(v818, v683); V_PIN(v819, x); \
+    const V v820 = TURNED(4, 0); \
+    const V v821 = TURNED(0, 0); \
+    const V v822 = V_SUBS(v820, v821); V_PIN(v822, x); \
+    const V v823 = TURNED(0, 0); \
+    const V v824 = TURNED(4, 0); \
+    const V v825 = V_SUBS(v823, v824); V_PIN(v825, x); \
+    const V v826 = V_MAX(v825, v822); V_PIN(v826, x); \
+    const V v827 = V_MAX(v414, v826); V_PIN(v827, x); \
+    const V v828 = V_MAX(v503, v507); V_PIN(v828, x); \
+    const V v829 = V_MIN(v244, v784); V_PIN(v829, x); \
+    const V v830 = V_MIN(v247, v791); V_PIN(v830, x); \
+    const V v831 = V_MAX(v829, v830); V_PIN(v831, x); \
+    const V v832 = V_GATE(v831, v828); V_PIN(v832, x); \
+    const V v833 = V_MIN(v90, v503); V_PIN(v833, x); \
+    const V v834 = V_MAX(v507, v833); V_PIN(v834, x); \
+    const V v835 = V_MIN(v834, v784); V_PIN(v835, x); \
+    const V v836 = V_MIN(v93, v507); V_PIN(v836, x); \
+    const V v837 = V_MAX(v503, v836); V_PIN(v837, x); \
+    const V v838 = V_MIN(v837, v791); V_PIN(v838, x); \
+    const V v839 = V_MAX(v835, v838); V_PIN(v839, x); \
+    const V v840 = V_MAX(v832, v839); V_PIN(v840, x); \
+    const V v841 = V_GATE(v840, v827); V_PIN(v841, x); \
+    const V v842 = V_MAX(v819, v841); V_PIN(v842, x); \
+    const V v843 = V_MAX(v778, v781); V_PIN(v843, x); \
+    const V v844 = V_MAX(v157, v843); V_PIN(v844, x); \
+    const V v845 = V_GATE(v798, v843); V_PIN(v845, x); \
+    const V v846 = V_MAX(v845, v842); V_PIN(v846, x); \
+    const V v847 = V_MAX(v795, v846); V_PIN(v847, x); \
+    const V v848 = V_GATE(v847, v225); V_PIN(v848, x); \
+    const V v849 = V_MIN(v443, v638); V_PIN(v849, x); \
+    const V v850 = V_MIN(v849, v670); V_PIN(v850, x); \
+    const V v851 = V_MIN(v582, v849); V_PIN(v851, x); \
+    const V v852 = V_MIN(v93, v849); V_PIN(v852, x); \
+    const V v853 = V_MIN(v12, v851); V_PIN(v853, x); \
+    const V v854 = V_MIN(v439, v642); V_PIN(v854, x); \
+    const V v855 = V_MIN(v854, v660); V_PIN(v855, x); \
+    const V v856 = V_MAX(v850, v855); V_PIN(v856, x); \
+    const V v857 = V_MIN(v585, v854); V_PIN(v857, x); \
+    const V v858 = V_MIN(v90, v854); V_PIN(v858, x); \
+    const V v859 = V_MAX(v852, v858); V_PIN(v859, x); \
+    const V v860 = V_MIN(v549, v859); V_PIN(v860, x); \
+    const V v861 = V_GATE(v860, v117); V_PIN(v861, x); \
+    const V v862 = V_MIN(v13, v857); V_PIN(v862, x); \
+    const V v863 = V_MAX(v853, v862); V_PIN(v863, x); \
+    const V v864 = V_GATE(v863, v255); V_PIN(v864, x); \
+    const V v865 = V_MIN(v90, v13); V_PIN(v865, x); \
+    const V v866 = V_MIN(v72, v865); V_PIN(v866, x); \
+    const V v867 = V_MIN(v851, v866); V_PIN(v867, x); \
+    const V v868 = V_MAX(v13, v12); V_PIN(v868, x); \
+    const V v869 = V_MIN(v93, v12); V_PIN(v869, x); \
+    const V v870 = V_MIN(v69, v869); V_PIN(v870, x); \
+    const V v871 = V_MIN(v857, v870); V_PIN(v871, x); \
+    const V v872 = V_MAX(v867, v871); V_PIN(v872, x); \
+    const V v873 = V_GATE(v872, v629); V_PIN(v873, x); \
+    const V v874 = TURNED(0, 0); \
+    const V v875 = TURNED(2, 3); \
+    const V v876 = V_SUBS(v874, v875); V_PIN(v876, x); \
+    const V v877 = V_MIN(v876, v857); V_PIN(v877, x); \
+    const V v878 = TURNED(2, 3); \
+    const V v879 = TURNED(0, 0); \
+    const V v880 = V_SUBS(v878, v879); V_PIN(v880, x); \
+    const V v881 = V_MIN(v880, v851); V_PIN(v881, x); \
+    const V v882 = V_MAX(v877, v881); V_PIN(v882, x); \
+    const V v883 = V_GATE(v882, v255); V_PIN(v883, x); \
+    const V v884 = V_MIN(v90, v881); V_PIN(v884, x); \
+    const V v885 = V_MIN(v93, v877); V_PIN(v885, x); \
+    const V v886 = V_MAX(v884, v885); V_PIN(v886, x); \
+    const V v887 = V_MAX(v883, v886); V_PIN(v887, x); \
+    const V v888 = V_GATE(v887, v868); V_PIN(v888, x); \
+    const V v889 = V_MAX(v861, v888); V_PIN(v889, x); \
+    const V v890 = V_MAX(v873, v889); V_PIN(v890, x); \
+    const V v891 = V_MAX(v864, v890); V_PIN(v891, x); \
+    const V v892 = V_MAX(v856, v891); V_PIN(v892, x); \
+    const V v893 = V_MAX(v748, v751); V_PIN(v893, x); \
+    const V v894 = V_GATE(v892, v893); V_PIN(v894, x); \
+    const V v895 = V_MAX(v461, v28); V_PIN(v895, x); \
+    const V v896 = V_MAX(v224, v458); V_PIN(v896, x); \
+    const V v897 = V_MAX(v896, v895); V_PIN(v897, x); \
+    const V v898 = V_MIN(v172, v897); V_PIN(v898, x); \
+    const V v899 = V_MIN(v458, v525); V_PIN(v899, x); \
+    const V v900 = V_MIN(v190, v44); V_PIN(v900, x); \
+    const V v901 = V_MIN(v193, v44); V_PIN(v901, x); \
+    const V v902 = V_MIN(v25, v807); V_PIN(v902, x); \
+    const V v903 = V_MIN(v175, v902); V_PIN(v903, x); \
+    const V v904 = V_MIN(v684, v903); V_PIN(v904, x); \
+    const V v905 = V_MAX(v28, v904); V_PIN(v905, x); \
+    const V v906 = V_MIN(v708, v905); V_PIN(v906, x); \
+    const V v907 = V_MAX(v705, v906); V_PIN(v907, x); \
+    const V v908 = V_MIN(v880, v907); V_PIN(v908, x); \
+    const V v909 = V_MAX(v876, v908); V_PIN(v909, x); \
+    const V v910 = V_MIN(v193, v909); V_PIN(v910, x); \
+    const V v911 = V_MAX(v900, v910); V_PIN(v911, x); \
+    const V v912 = V_MIN(v224, v911); V_PIN(v912, x); \
+    const V v913 = V_MAX(v221, v912); V_PIN(v913, x); \
+    const V v914 = V_MIN(v169, v913); V_PIN(v914, x); \
+    const V v915 = V_MAX(v898, v914); V_PIN(v915, x); \
+    const V v916 = V_MIN(v175, v145); V_PIN(v916, x); \
+    const V v917 = V_MIN(v638, v916); V_PIN(v917, x); \
+    const V v918 = V_MIN(v278, v586); V_PIN(v918, x); \
+    const V v919 = V_MAX(v172, v918); V_PIN(v919, x); \
+    const V v920 = V_MIN(v221, v919); V_PIN(v920, x); \
+    const V v921 = V_MAX(v920, v915); V_PIN(v921, x); \
+    const V v922 = V_MIN(v547, v921); V_PIN(v922, x); \
+    const V v923 = V_MIN(v275, v586); V_PIN(v923, x); \
+    const V v924 = V_MAX(v172, v923); V_PIN(v924, x); \
+    const V v925 = V_MIN(v224, v924); V_PIN(v925, x); \
+    const V v926 = V_MAX(v461, v25); V_PIN(v926, x); \
+    const V v927 = V_MAX(v896, v926); V_PIN(v927, x); \
+    const V v928 = V_MIN(v169, v927); V_PIN(v928, x); \
+    const V v929 = V_MIN(v461, v547); V_PIN(v929, x); \
+    const V v930 = V_MAX(v899, v929); V_PIN(v930, x); \
+    const V v931 = V_MIN(v28, v804); V_PIN(v931, x); \
+    const V v932 = V_MIN(v178, v931); V_PIN(v932, x); \
+    const V v933 = V_MIN(v684, v932); V_PIN(v933, x); \
+    const V v934 = V_MAX(v25, v933); V_PIN(v934, x); \
+    const V v935 = V_MIN(v705, v934); V_PIN(v935, x); \
+    const V v936 = V_MAX(v708, v935); V_PIN(v936, x); \
+    const V v937 = V_MIN(v876, v936); V_PIN(v937, x); \
+    const V v938 = V_MAX(v880, v937); V_PIN(v938, x); \
+    const V v939 = V_MIN(v190, v938); V_PIN(v939, x); \
+    const V v940 = V_MAX(v901, v939); V_PIN(v940, x); \
+    const V v941 = V_MIN(v172, v940); V_PIN(v941, x); \
+    const V v942 = V_MAX(v169, v941); V_PIN(v942, x); \
+    const V v943 = V_MIN(v221, v942); V_PIN(v943, x); \
+    const V v944 = V_MAX(v928, v943); V_PIN(v944, x); \
+    const V v945 = V_MAX(v925, v944); V_PIN(v945, x); \
+    const V v946 = V_MIN(v525, v945); V_PIN(v946, x); \
+    const V v947 = V_MAX(v946, v922); V_PIN(v947, x); \
+    const V v948 = V_MIN(v178, v148); V_PIN(v948, x); \
+    const V v949 = V_MIN(v642, v948); V_PIN(v949, x); \
+    const V v950 = V_MAX(v949, v917); V_PIN(v950, x); \
+    const V v951 = V_GATE(v950, v808); V_PIN(v951, x); \
+    const V v952 = V_MIN(v224, v636); V_PIN(v952, x); \
+    const V v953 = V_MIN(v636, v467); V_PIN(v953, x); \
+    const V v954 = V_MAX(v464, v467); V_PIN(v954, x); \
+    const V v955 = V_MIN(v633, v464); V_PIN(v955, x); \
+    const V v956 = V_MIN(v221, v633); V_PIN(v956, x); \
+    const V v957 = V_MIN(v952, v525); V_PIN(v957, x); \
+    const V v958 = V_MIN(v956, v547); V_PIN(v958, x); \
+    const V v959 = V_MAX(v957, v958); V_PIN(v959, x); \
+    const V v960 = V_MAX(v278, v275); V_PIN(v960, x); \
+    const V v961 = V_GATE(v959, v960); V_PIN(v961, x); \
+    const V v962 = V_MIN(v876, v194); V_PIN(v962, x); \
+    const V v963 = V_MIN(v172, v221); V_PIN(v963, x); \
+    const V v964 = V_MIN(v210, v348); V_PIN(v964, x); \
+    const V v965 = V_MIN(v964, v963); V_PIN(v965, x); \
+    const V v966 = V_MIN(v962, v965); V_PIN(v966, x); \
+    const V v967 = V_MIN(v705, v966); V_PIN(v967, x); \
+    const V v968 = V_MIN(v967, v551); V_PIN(v968, x); \
+    const V v969 = V_MIN(v125, v966); V_PIN(v969, x); \
+    const V v970 = V_MIN(v880, v198); V_PIN(v970, x); \
+    const V v971 = V_MIN(v169, v224); V_PIN(v971, x); \
+    const V v972 = V_MIN(v205, v344); V_PIN(v972, x); \
+    const V v973 = V_MIN(v972, v971); V_PIN(v973, x); \
+    const V v974 = V_MIN(v970, v973); V_PIN(v974, x); \
+    const V v975 = V_MIN(v708, v974); V_PIN(v975, x); \
+    const V v976 = V_MIN(v975, v550); V_PIN(v976, x); \
+    const V v977 = V_MAX(v968, v976); V_PIN(v977, x); \
+    const V v978 = V_GATE(v977, v808); V_PIN(v978, x); \
+    const V v979 = V_MAX(v967, v975); V_PIN(v979, x); \
+    const V v980 = V_MIN(v255, v979); V_PIN(v980, x); \
+    const V v981 = V_MIN(v122, v974); V_PIN(v981, x); \
+    const V v982 = V_MAX(v969, v981); V_PIN(v982, x); \
+    const V v983 = V_GATE(v982, v716); V_PIN(v983, x); \
+    const V v984 = V_MAX(v983, v980); V_PIN(v984, x); \
+    const V v985 = V_MAX(v25, v28); V_PIN(v985, x); \
+    const V v986 = V_GATE(v984, v985); V_PIN(v986, x); \
+    const V v987 = V_MIN(v224, v547); V_PIN(v987, x); \
+    const V v988 = V_MIN(v351, v987); V_PIN(v988, x); \
+    const V v989 = V_MIN(v133, v987); V_PIN(v989, x); \
+    const V v990 = V_MIN(v450, v351); V_PIN(v990, x); \
+    const V v991 = V_MAX(v453, v990); V_PIN(v991, x); \
+    const V v992 = V_MIN(v133, v991); V_PIN(v992, x); \
+    const V v993 = V_MAX(v130, v992); V_PIN(v993, x); \
+    const V v994 = V_MIN(v221, v525); V_PIN(v994, x); \
+    const V v995 = V_MIN(v354, v994); V_PIN(v995, x); \
+    const V v996 = V_MAX(v995, v988); V_PIN(v996, x); \
+    const V v997 = V_MIN(v130, v994); V_PIN(v997, x); \
+    const V v998 = V_MAX(v997, v989); V_PIN(v998, x); \
+    const V v999 = V_GATE(v998, v405); V_PIN(v999, x); \
+    const V v1000 = V_MIN(v453, v354); V_PIN(v1000, x); \
+    const V v1001 = V_MAX(v450, v1000); V_PIN(v1001, x); \
+    const V v1002 = V_MIN(v130, v1001); V_PIN(v1002, x); \
+    const V v1003 = V_MAX(v133, v1002); V_PIN(v1003, x); \
+    const V v1004 = V_MIN(v133, v453); V_PIN(v1004, x); \
+    const V v1005 = V_MIN(v525, v1004); V_PIN(v1005, x); \
+    const V v1006 = V_MIN(v130, v450); V_PIN(v1006, x); \
+    const V v1007 = V_MIN(v547, v1006); V_PIN(v1007, x); \
+    const V v1008 = V_MAX(v1005, v1007); V_PIN(v1008, x); \
+    const V v1009 = V_GATE(v1008, v424); V_PIN(v1009, x); \
+    const V v1010 = V_MIN(v310, v547); V_PIN(v1010, x); \
+    const V v1011 = V_MIN(v307, v525); V_PIN(v1011, x); \
+    const V v1012 = V_MAX(v1011, v1010); V_PIN(v1012, x); \
+    const V v1013 = V_GATE(v1012, v477); V_PIN(v1013, x); \
+    const V v1014 = V_MAX(v1009, v1013); V_PIN(v1014, x); \
+    const V v1015 = V_MIN(v130, v8); V_PIN(v1015, x); \
+    const V v1016 = V_MIN(v525, v1015); V_PIN(v1016, x); \
+    const V v1017 = V_MIN(v130, v244); V_PIN(v1017, x); \
+    const V v1018 = V_MIN(v133, v9); V_PIN(v1018, x); \
+    const V v1019 = V_MIN(v547, v1018); V_PIN(v1019, x); \
+    const V v1020 = V_MAX(v1016, v1019); V_PIN(v1020, x); \
+    const V v1021 = V_MAX(v1020, v1014); V_PIN(v1021, x); \
+    const V v1022 = V_GATE(v1021, v552); V_PIN(v1022, x); \
+    const V v1023 = V_MAX(v1022, v930); V_PIN(v1023, x); \
+    const V v1024 = V_GATE(v1023, v225); V_PIN(v1024, x); \
+    const V v1025 = V_MAX(v1024, v999); V_PIN(v1025, x); \
+    const V v1026 = V_MAX(v996, v1025); V_PIN(v1026, x); \
+    const V v1027 = V_GATE(v1026, v594); V_PIN(v1027, x); \
+    const V v1028 = V_MAX(v1027, v986); V_PIN(v1028, x); \
+    const V v1029 = V_MAX(v978, v1028); V_PIN(v1029, x); \
+    const V v1030 = V_MAX(v961, v1029); V_PIN(v1030, x); \
+    const V v1031 = V_MAX(v947, v1030); V_PIN(v1031, x); \
+    const V v1032 = V_GATE(v1031, v626); V_PIN(v1032, x); \
+    const V v1033 = V_MIN(v133, v247); V_PIN(v1033, x); \
+    const V v1034 = V_MIN(v82, v1033); V_PIN(v1034, x); \
+    const V v1035 = V_MIN(v2, v82); V_PIN(v1035, x); \
+    const V v1036 = V_MIN(v244, v148); V_PIN(v1036, x); \
+    const V v1037 = V_MIN(v275, v247); V_PIN(v1037, x); \
+    const V v1038 = V_MIN(v825, v1037); V_PIN(v1038, x); \
+    const V v1039 = V_MAX(v1036, v1038); V_PIN(v1039, x); \
+    const V v1040 = V_MIN(v642, v1039); V_PIN(v1040, x); \
+    const V v1041 = V_MIN(v420, v1036); V_PIN(v1041, x); \
+    const V v1042 = V_MIN(v72, v1041); V_PIN(v1042, x); \
+    const V v1043 = V_MIN(v2, v1042); V_PIN(v1043, x); \
+    const V v1044 = V_MIN(v224, v420); V_PIN(v1044, x); \
+    const V v1045 = V_MIN(v8, v1044); V_PIN(v1045, x); \
+    const V v1046 = V_MIN(v539, v1045); V_PIN(v1046, x); \
+    const V v1047 = V_MIN(v224, v40); V_PIN(v1047, x); \
+    const V v1048 = V_MIN(v278, v244); V_PIN(v1048, x); \
+    const V v1049 = V_MIN(v822, v1048); V_PIN(v1049, x); \
+    const V v1050 = V_MIN(v247, v145); V_PIN(v1050, x); \
+    const V v1051 = V_MAX(v1050, v1049); V_PIN(v1051, x); \
+    const V v1052 = V_MIN(v638, v1051); V_PIN(v1052, x); \
+    const V v1053 = V_MAX(v1040, v1052); V_PIN(v1053, x); \
+    const V v1054 = V_MIN(v93, v642); V_PIN(v1054, x); \
+    const V v1055 = V_MIN(v1054, v294); V_PIN(v1055, x); \
+    const V v1056 = V_MIN(v90, v638); V_PIN(v1056, x); \
+    const V v1057 = V_MIN(v1056, v290); V_PIN(v1057, x); \
+    const V v1058 = V_MAX(v1055, v1057); V_PIN(v1058, x); \
+    const V v1059 = V_MIN(v164, v1058); V_PIN(v1059, x); \
+    const V v1060 = V_MAX(v424, v125); V_PIN(v1060, x); \
+    const V v1061 = V_MIN(v1060, v1054); V_PIN(v1061, x); \
+    const V v1062 = V_MAX(v424, v122); V_PIN(v1062, x); \
+    const V v1063 = V_MIN(v1062, v1056); V_PIN(v1063, x); \
+    const V v1064 = V_MAX(v1061, v1063); V_PIN(v1064, x); \
+    const V v1065 = V_MAX(v210, v205); V_PIN(v1065, x); \
+    const V v1066 = V_GATE(v1064, v1065); V_PIN(v1066, x); \
+    const V v1067 = V_MIN(v804, v954); V_PIN(v1067, x); \
+    const V v1068 = V_MAX(v807, v1067); V_PIN(v1068, x); \
+    const V v1069 = V_MIN(v1068, v642); V_PIN(v1069, x); \
+    const V v1070 = V_MIN(v247, v642); V_PIN(v1070, x); \
+    const V v1071 = V_MIN(v725, v1070); V_PIN(v1071, x); \
+    const V v1072 = V_MIN(v148, v1070); V_PIN(v1072, x); \
+    const V v1073 = V_MIN(v807, v954); V_PIN(v1073, x); \
+    const V v1074 = V_MAX(v804, v1073); V_PIN(v1074, x); \
+    const V v1075 = V_MIN(v1074, v638); V_PIN(v1075, x); \
+    const V v1076 = V_MAX(v1069, v1075); V_PIN(v1076, x); \
+    const V v1077 = V_MAX(v951, v1076); V_PIN(v1077, x); \
+    const V v1078 = V_GATE(v1077, v255); V_PIN(v1078, x); \
+    const V v1079 = V_MAX(v1078, v1066); V_PIN(v1079, x); \
+    const V v1080 = V_MAX(v1059, v1079); V_PIN(v1080, x); \
+    const V v1081 = V_GATE(v1080, v629); V_PIN(v1081, x); \
+    const V v1082 = V_MIN(v244, v638); V_PIN(v1082, x); \
+    const V v1083 = V_MIN(v736, v1082); V_PIN(v1083, x); \
+    const V v1084 = V_MAX(v1071, v1083); V_PIN(v1084, x); \
+    const V v1085 = V_MIN(v145, v1082); V_PIN(v1085, x); \
+    const V v1086 = V_MAX(v1072, v1085); V_PIN(v1086, x); \
+    const V v1087 = V_MIN(v716, v1086); V_PIN(v1087, x); \
+    const V v1088 = V_GATE(v1087, v164); V_PIN(v1088, x); \
+    const V v1089 = V_MAX(v1088, v1084); V_PIN(v1089, x); \
+    const V v1090 = V_GATE(v1089, v960); V_PIN(v1090, x); \
+    const V v1091 = V_MAX(v1081, v1090); V_PIN(v1091, x); \
+    const V v1092 = V_MAX(v1053, v1091); V_PIN(v1092, x); \
+    const V v1093 = V_MAX(v443, v439); V_PIN(v1093, x); \
+    const V v1094 = V_GATE(v1092, v1093); V_PIN(v1094, x); \
+    const V v1095 = V_MAX(v1032, v1094); V_PIN(v1095, x); \
+    const V v1096 = V_MAX(v894, v1095); V_PIN(v1096, x); \
+    const V v1097 = V_MAX(v848, v1096); V_PIN(v1097, x); \
+    const V v1098 = V_MAX(v210, v55); V_PIN(v1098, x); \
+    const V v1099 = V_MAX(v58, v1098); V_PIN(v1099, x); \
+    const V v1100 = V_MIN(v278, v646); V_PIN(v1100, x); \
+    const V v1101 = V_MIN(v307, v1100); V_PIN(v1101, x); \
+    const V v1102 = V_MIN(v1099, v1101); V_PIN(v1102, x); \
+    const V v1103 = V_MIN(v51, v646); V_PIN(v1103, x); \
+    const V v1104 = V_MIN(v778, v1103); V_PIN(v1104, x); \
+    const V v1105 = V_MIN(v503, v1103); V_PIN(v1105, x); \
+    const V v1106 = V_MIN(v278, v712); V_PIN(v1106, x); \
+    const V v1107 = V_MIN(v880, v712); V_PIN(v1107, x); \
+    const V v1108 = V_MIN(v51, v1107); V_PIN(v1108, x); \
+    const V v1109 = V_MIN(v503, v1107); V_PIN(v1109, x); \
+    const V v1110 = V_MAX(v876, v880); V_PIN(v1110, x); \
+    const V v1111 = V_MIN(v876, v709); V_PIN(v1111, x); \
+    const V v1112 = V_MIN(v275, v709); V_PIN(v1112, x); \
+    const V v1113 = V_MAX(v1106, v1112); V_PIN(v1113, x); \
+    const V v1114 = V_GATE(v1113, v1110); V_PIN(v1114, x); \
+    const V v1115 = V_MIN(v275, v672); V_PIN(v1115, x); \
+    const V v1116 = V_MAX(v1100, v1115); V_PIN(v1116, x); \
+    const V v1117 = V_MIN(v1065, v1116); V_PIN(v1117, x); \
+    const V v1118 = V_GATE(v1117, v414); V_PIN(v1118, x); \
+    const V v1119 = V_MIN(v310, v1115); V_PIN(v1119, x); \
+    const V v1120 = V_MAX(v1101, v1119); V_PIN(v1120, x); \
+    const V v1121 = V_MIN(v119, v1120); V_PIN(v1121, x); \
+    const V v1122 = V_GATE(v1121, v1065); V_PIN(v1122, x); \
+    const V v1123 = V_MAX(v1118, v1122); V_PIN(v1123, x); \
+    const V v1124 = V_MIN(v48, v672); V_PIN(v1124, x); \
+    const V v1125 = V_MIN(v781, v1124); V_PIN(v1125, x); \
+    const V v1126 = V_MAX(v1125, v1104); V_PIN(v1126, x); \
+    const V v1127 = V_GATE(v1126, v828); V_PIN(v1127, x); \
+    const V v1128 = V_MIN(v507, v1124); V_PIN(v1128, x); \
+    const V v1129 = V_MAX(v1105, v1128); V_PIN(v1129, x); \
+    const V v1130 = V_MAX(v1127, v1129); V_PIN(v1130, x); \
+    const V v1131 = V_GATE(v1130, v960); V_PIN(v1131, x); \
+    const V v1132 = V_MAX(v1131, v1123); V_PIN(v1132, x); \
+    const V v1133 = V_MAX(v205, v55); V_PIN(v1133, x); \
+    const V v1134 = V_MAX(v58, v1133); V_PIN(v1134, x); \
+    const V v1135 = V_MIN(v1134, v1119); V_PIN(v1135, x); \
+    const V v1136 = V_MAX(v1102, v1135); V_PIN(v1136, x); \
+    const V v1137 = V_MAX(v1136, v1132); V_PIN(v1137, x); \
+    const V v1138 = V_GATE(v1137, v954); V_PIN(v1138, x); \
+    const V v1139 = V_MAX(v1138, v1097); V_PIN(v1139, x); \
+    const V v1140 = V_MAX(v775, v1139); V_PIN(v1140, x); \
+    const V v1141 = V_MAX(v734, v1140); V_PIN(v1141, x); \
+    const V v1142 = V_MAX(v684, v58); V_PIN(v1142, x); \
+    const V v1143 = V_MIN(v751, v1142); V_PIN(v1143, x); \
+    const V v1144 = V_MIN(v169, v751); V_PIN(v1144, x); \
+    const V v1145 = V_MIN(v993, v1144); V_PIN(v1145, x); \
+    const V v1146 = V_MIN(v169, v125); V_PIN(v1146, x); \
+    const V v1147 = V_MIN(v205, v125); V_PIN(v1147, x); \
+    const V v1148 = V_MAX(v205, v339); V_PIN(v1148, x); \
+    const V v1149 = V_MAX(v336, v1148); V_PIN(v1149, x); \
+    const V v1150 = V_MIN(v1149, v1035); V_PIN(v1150, x); \
+    const V v1151 = V_MIN(v28, v1035); V_PIN(v1151, x); \
+    const V v1152 = V_MIN(v184, v28); V_PIN(v1152, x); \
+    const V v1153 = V_MAX(v187, v1152); V_PIN(v1153, x); \
+    const V v1154 = V_MIN(v187, v25); V_PIN(v1154, x); \
+    const V v1155 = V_MAX(v184, v1154); V_PIN(v1155, x); \
+    const V v1156 = V_MAX(v210, v339); V_PIN(v1156, x); \
+    const V v1157 = V_MAX(v336, v1156); V_PIN(v1157, x); \
+    const V v1158 = V_MIN(v210, v122); V_PIN(v1158, x); \
+    const V v1159 = V_MIN(v1034, v1158); V_PIN(v1159, x); \
+    const V v1160 = V_MIN(v172, v122); V_PIN(v1160, x); \
+    const V v1161 = V_MIN(v172, v748); V_PIN(v1161, x); \
+    const V v1162 = V_MIN(v1003, v1161); V_PIN(v1162, x); \
+    const V v1163 = V_MAX(v1143, v1162); V_PIN(v1163, x); \
+    const V v1164 = V_MIN(v443, v1163); V_PIN(v1164, x); \
+    const V v1165 = V_MIN(v443, v247); V_PIN(v1165, x); \
+    const V v1166 = V_MIN(v893, v1165); V_PIN(v1166, x); \
+    const V v1167 = V_MAX(v684, v55); V_PIN(v1167, x); \
+    const V v1168 = V_MIN(v748, v1167); V_PIN(v1168, x); \
+    const V v1169 = V_MAX(v1168, v1145); V_PIN(v1169, x); \
+    const V v1170 = V_MIN(v439, v1169); V_PIN(v1170, x); \
+    const V v1171 = V_MAX(v1166, v1170); V_PIN(v1171, x); \
+    const V v1172 = V_MIN(v952, v1171); V_PIN(v1172, x); \
+    const V v1173 = V_MIN(v439, v244); V_PIN(v1173, x); \
+    const V v1174 = V_MIN(v893, v1173); V_PIN(v1174, x); \
+    const V v1175 = V_MAX(v1174, v1164); V_PIN(v1175, x); \
+    const V v1176 = V_MIN(v956, v1175); V_PIN(v1176, x); \
+    const V v1177 = V_MIN(v93, v244); V_PIN(v1177, x); \
+    const V v1178 = V_MAX(v90, v1177); V_PIN(v1178, x); \
+    const V v1179 = V_MIN(v90, v66); V_PIN(v1179, x); \
+    const V v1180 = V_MIN(v93, v22); V_PIN(v1180, x); \
+    const V v1181 = V_MIN(v66, v1180); V_PIN(v1181, x); \
+    const V v1182 = V_MIN(v69, v22); V_PIN(v1182, x); \
+    const V v1183 = V_MIN(v1182, v1017); V_PIN(v1183, x); \
+    const V v1184 = V_MIN(v503, v1183); V_PIN(v1184, x); \
+    const V v1185 = V_MIN(v1183, v1147); V_PIN(v1185, x); \
+    const V v1186 = V_MAX(v1159, v1185); V_PIN(v1186, x); \
+    const V v1187 = V_GATE(v1186, v403); V_PIN(v1187, x); \
+    const V v1188 = V_MIN(v3, v1182); V_PIN(v1188, x); \
+    const V v1189 = V_MIN(v1157, v1188); V_PIN(v1189, x); \
+    const V v1190 = V_MAX(v1189, v1150); V_PIN(v1190, x); \
+    const V v1191 = V_GATE(v1190, v985); V_PIN(v1191, x); \
+    const V v1192 = V_MIN(v25, v1188); V_PIN(v1192, x); \
+    const V v1193 = V_MAX(v1151, v1192); V_PIN(v1193, x); \
+    const V v1194 = V_MAX(v1191, v1193); V_PIN(v1194, x); \
+    const V v1195 = V_GATE(v1194, v629); V_PIN(v1195, x); \
+    const V v1196 = V_MIN(v507, v1111); V_PIN(v1196, x); \
+    const V v1197 = V_MAX(v1109, v1196); V_PIN(v1197, x); \
+    const V v1198 = V_MIN(v48, v1111); V_PIN(v1198, x); \
+    const V v1199 = V_MAX(v1108, v1198); V_PIN(v1199, x); \
+    const V v1200 = V_GATE(v1199, v828); V_PIN(v1200, x); \
+    const V v1201 = V_MAX(v1200, v1114); V_PIN(v1201, x); \
+    const V v1202 = V_MAX(v1197, v1201); V_PIN(v1202, x); \
+    const V v1203 = V_GATE(v1202, v405); V_PIN(v1203, x); \
+    const V v1204 = V_MAX(v1203, v1141); V_PIN(v1204, x); \
+    const V v1205 = V_MAX(v702, v1204); V_PIN(v1205, x); \
+    const V v1206 = V_MAX(v681, v1205); V_PIN(v1206, x); \
+    const V v1207 = V_MAX(v677, v1206); V_PIN(v1207, x); \
+    const V v1208 = V_MAX(v645, v1207); V_PIN(v1208, x); \
+    const V v1209 = V_MIN(v507, v1034); V_PIN(v1209, x); \
+    const V v1210 = V_MAX(v1184, v1209); V_PIN(v1210, x); \
+    const V v1211 = V_MIN(v31, v671); V_PIN(v1211, x); \
+    const V v1212 = V_MIN(v272, v671); V_PIN(v1212, x); \
+    const V v1213 = V_MIN(v272, v648); V_PIN(v1213, x); \
+    const V v1214 = V_MAX(v1213, v1211); V_PIN(v1214, x); \
+    const V v1215 = V_MIN(v953, v1214); V_PIN(v1215, x); \
+    const V v1216 = V_MAX(v1176, v1215); V_PIN(v1216, x); \
+    const V v1217 = V_MIN(v198, v1216); V_PIN(v1217, x); \
+    const V v1218 = V_MIN(v10, v648); V_PIN(v1218, x); \
+    const V v1219 = V_MAX(v1212, v1218); V_PIN(v1219, x); \
+    const V v1220 = V_MIN(v955, v1219); V_PIN(v1220, x); \
+    const V v1221 = V_MAX(v1172, v1220); V_PIN(v1221, x); \
+    const V v1222 = V_MIN(v194, v1221); V_PIN(v1222, x); \
+    const V v1223 = V_MAX(v1222, v1217); V_PIN(v1223, x); \
+    const V v1224 = V_MAX(v1223, v1208); V_PIN(v1224, x); \
+    const V v1225 = V_GATE(v1224, v628); V_PIN(v1225, x); \
+    const V v1226 = V_MAX(v1225, v627); V_PIN(v1226, x); \
+    const V v1227 = V_MAX(v332, v1226); V_PIN(v1227, x); \
+    const V v1228 = V_MIN(v43, v1183); V_PIN(v1228, x); \
+    const V v1229 = V_MIN(v972, v1228); V_PIN(v1229, x); \
+    const V v1230 = V_MIN(v344, v1228); V_PIN(v1230, x); \
+    const V v1231 = V_MIN(v148, v1183); V_PIN(v1231, x); \
+    const V v1232 = V_MAX(v148, v145); V_PIN(v1232, x); \
+    const V v1233 = V_GATE(v1210, v1232); V_PIN(v1233, x); \
+    const V v1234 = V_MIN(v40, v1034); V_PIN(v1234, x); \
+    const V v1235 = V_MIN(v964, v1234); V_PIN(v1235, x); \
+    const V v1236 = V_MAX(v1235, v1229); V_PIN(v1236, x); \
+    const V v1237 = V_MIN(v348, v1234); V_PIN(v1237, x); \
+    const V v1238 = V_MAX(v1237, v1230); V_PIN(v1238, x); \
+    const V v1239 = V_MIN(v181, v1238); V_PIN(v1239, x); \
+    const V v1240 = V_MIN(v145, v1034); V_PIN(v1240, x); \
+    const V v1241 = V_MAX(v1240, v1231); V_PIN(v1241, x); \
+    const V v1242 = V_MAX(v1233, v1241); V_PIN(v1242, x); \
+    const V v1243 = V_GATE(v1242, v403); V_PIN(v1243, x); \
+    const V v1244 = V_MAX(v1243, v1239); V_PIN(v1244, x); \
+    const V v1245 = V_GATE(v1244, v1065); V_PIN(v1245, x); \
+    const V v1246 = V_MAX(v1245, v1187); V_PIN(v1246, x); \
+    const V v1247 = V_MAX(v1236, v1246); V_PIN(v1247, x); \
+    const V v1248 = V_GATE(v1247, v119); V_PIN(v1248, x); \
+    const V v1249 = V_MAX(v1248, v1227); V_PIN(v1249, x); \
+    const V v1250 = V_MIN(v423, v145); V_PIN(v1250, x); \
+    const V v1251 = V_MIN(v69, v1250); V_PIN(v1251, x); \
+    const V v1252 = V_MIN(v3, v1251); V_PIN(v1252, x); \
+    const V v1253 = V_MAX(v1252, v1179); V_PIN(v1253, x); \
+    const V v1254 = V_MIN(v247, v1253); V_PIN(v1254, x); \
+    const V v1255 = V_MIN(v10, v1254); V_PIN(v1255, x); \
+    const V v1256 = V_MIN(v40, v3); V_PIN(v1256, x); \
+    const V v1257 = V_MIN(v48, v1256); V_PIN(v1257, x); \
+    const V v1258 = V_MIN(v1178, v1257); V_PIN(v1258, x); \
+    const V v1259 = V_MAX(v1258, v1043); V_PIN(v1259, x); \
+    const V v1260 = V_MIN(v31, v1259); V_PIN(v1260, x); \
+    const V v1261 = V_MAX(v1260, v1046); V_PIN(v1261, x); \
+    const V v1262 = V_MIN(v33, v1261); V_PIN(v1262, x); \
+    const V v1263 = V_MIN(v628, v40); V_PIN(v1263, x); \
+    const V v1264 = V_MIN(v628, v43); V_PIN(v1264, x); \
+    const V v1265 = V_MAX(v1264, v1047); V_PIN(v1265, x); \
+    const V v1266 = V_MIN(v9, v1265); V_PIN(v1266, x); \
+    const V v1267 = V_MIN(v33, v1266); V_PIN(v1267, x); \
+    const V v1268 = V_MIN(v8, v33); V_PIN(v1268, x); \
+    const V v1269 = V_MIN(v1155, v1268); V_PIN(v1269, x); \
+    const V v1270 = V_MIN(v271, v1268); V_PIN(v1270, x); \
+    const V v1271 = V_MIN(v1268, v539); V_PIN(v1271, x); \
+    const V v1272 = V_MIN(v1271, v1160); V_PIN(v1272, x); \
+    const V v1273 = V_MIN(v221, v43); V_PIN(v1273, x); \
+    const V v1274 = V_MAX(v1263, v1273); V_PIN(v1274, x); \
+    const V v1275 = V_MIN(v8, v1274); V_PIN(v1275, x); \
+    const V v1276 = V_MIN(v21, v1275); V_PIN(v1276, x); \
+    const V v1277 = V_MAX(v1267, v1276); V_PIN(v1277, x); \
+    const V v1278 = V_GATE(v1277, v678); V_PIN(v1278, x); \
+    const V v1279 = V_MIN(v221, v423); V_PIN(v1279, x); \
+    const V v1280 = V_MIN(v9, v1279); V_PIN(v1280, x); \
+    const V v1281 = V_MIN(v518, v1280); V_PIN(v1281, x); \
+    const V v1282 = V_MAX(v1255, v1281); V_PIN(v1282, x); \
+    const V v1283 = V_MIN(v21, v1282); V_PIN(v1283, x); \
+    const V v1284 = V_MAX(v1262, v1283); V_PIN(v1284, x); \
+    const V v1285 = V_MIN(v9, v21); V_PIN(v1285, x); \
+    const V v1286 = V_MIN(v1153, v1285); V_PIN(v1286, x); \
+    const V v1287 = V_MAX(v1269, v1286); V_PIN(v1287, x); \
+    const V v1288 = V_GATE(v1287, v272); V_PIN(v1288, x); \
+    const V v1289 = V_MIN(v268, v1285); V_PIN(v1289, x); \
+    const V v1290 = V_MAX(v1270, v1289); V_PIN(v1290, x); \
+    const V v1291 = V_MAX(v1288, v1290); V_PIN(v1291, x); \
+    const V v1292 = V_GATE(v1291, v405); V_PIN(v1292, x); \
+    const V v1293 = V_MIN(v1285, v518); V_PIN(v1293, x); \
+    const V v1294 = V_MAX(v1271, v1293); V_PIN(v1294, x); \
+    const V v1295 = V_MIN(v844, v1294); V_PIN(v1295, x); \
+    const V v1296 = V_GATE(v1295, v594); V_PIN(v1296, x); \
+    const V v1297 = V_MIN(v1293, v1146); V_PIN(v1297, x); \
+    const V v1298 = V_MAX(v1272, v1297); V_PIN(v1298, x); \
+    const V v1299 = V_GATE(v1298, v1065); V_PIN(v1299, x); \
+    const V v1300 = V_MAX(v1296, v1299); V_PIN(v1300, x); \
+    const V v1301 = V_GATE(v1300, v225); V_PIN(v1301, x); \
+    const V v1302 = V_MAX(v1301, v1249); V_PIN(v1302, x); \
+    const V v1303 = V_MAX(v1195, v1302); V_PIN(v1303, x); \
+    const V v1304 = V_MAX(v1292, v1303); V_PIN(v1304, x); \
+    const V v1305 = V_MAX(v1278, v1304); V_PIN(v1305, x); \
+    const V v1306 = V_MAX(v86, v1305); V_PIN(v1306, x); \
+    const V v1307 = V_MAX(v65, v1306); V_PIN(v1307, x); \
+    const V v1308 = V_MAX(v45, v1307); V_PIN(v1308, x); \
+    const V v1309 = V_MAX(v1284, v1308); V_PIN(v1309, x); \
+    const V v1310 = V_MAX(v1181, v1309); V_PIN(v1310, x); \
+    result = v1310; \
 } while (0)
 
 #define MARGIN_0(result) do { \
@@ -1234,74 +1363,72 @@ static const detector_plan PLAN = {
     const V v0 = PIXEL(0, 0); \
     const V v1 = PIXEL(2, 2); \
     const V v2 = PIXEL(-2, -2); \
-    const V v3 = V_MAX(v2, v1); \
+    const V v3 = V_MAX(v2, v1); V_PIN(v3, x); \
     const V v4 = PIXEL(-2, 2); \
-    const V v5 = V_MAX(v4, v3); \
+    const V v5 = V_MAX(v4, v3); V_PIN(v5, x); \
     const V v6 = PIXEL(2, -2); \
-    const V v7 = V_MAX(v6, v5); \
+    const V v7 = V_MAX(v6, v5); V_PIN(v7, x); \
     const V v8 = PIXEL(0, 3); \
-    const V v9 = V_MAX(v8, v7); \
+    const V v9 = V_MAX(v8, v7); V_PIN(v9, x); \
     const V v10 = PIXEL(3, 0); \
-    const V v11 = V_MAX(v10, v9); \
+    const V v11 = V_MAX(v10, v9); V_PIN(v11, x); \
     const V v12 = PIXEL(0, 2); \
-    const V v13 = V_MAX(v12, v11); \
+    const V v13 = V_MAX(v12, v11); V_PIN(v13, x); \
     const V v14 = PIXEL(4, 1); \
-    const V v15 = V_MAX(v14, v13); \
+    const V v15 = V_MAX(v14, v13); V_PIN(v15, x); \
     const V v16 = PIXEL(-4, 1); \
-    const V v17 = V_MAX(v16, v15); \
+    const V v17 = V_MAX(v16, v15); V_PIN(v17, x); \
     const V v18 = PIXEL(0, -2); \
-    const V v19 = V_MAX(v18, v17); \
+    const V v19 = V_MAX(v18, v17); V_PIN(v19, x); \
     const V v20 = PIXEL(-3, 0); \
-    const V v21 = V_MAX(v20, v19); \
+    const V v21 = V_MAX(v20, v19); V_PIN(v21, x); \
     const V v22 = PIXEL(-4, -1); \
-    const V v23 = V_MAX(v22, v21); \
+    const V v23 = V_MAX(v22, v21); V_PIN(v23, x); \
     const V v24 = PIXEL(4, -1); \
-    const V v25 = V_MAX(v24, v23); \
+    const V v25 = V_MAX(v24, v23); V_PIN(v25, x); \
     const V v26 = PIXEL(-1, -4); \
-    const V v27 = V_MAX(v26, v25); \
+    const V v27 = V_MAX(v26, v25); V_PIN(v27, x); \
     const V v28 = PIXEL(1, 4); \
-    const V v29 = V_MAX(v28, v27); \
+    const V v29 = V_MAX(v28, v27); V_PIN(v29, x); \
     const V v30 = PIXEL(-1, 4); \
-    const V v31 = V_MAX(v30, v29); \
+    const V v31 = V_MAX(v30, v29); V_PIN(v31, x); \
     const V v32 = PIXEL(1, -4); \
-    const V v33 = V_MAX(v32, v31); \
-    const V v34 = V_SUBS(v33, v0); \
-    const V v35 = V_MIN(v2, v1); \
-    const V v36 = V_MIN(v4, v35); \
-    const V v37 = V_MIN(v6, v36); \
-    const V v38 = V_MIN(v8, v37); \
-    const V v39 = V_MIN(v10, v38); \
-    const V v40 = V_MIN(v12, v39); \
-    const V v41 = V_MIN(v18, v40); \
-    const V v42 = V_MIN(v20, v41); \
+    const V v33 = V_MAX(v32, v31); V_PIN(v33, x); \
+    const V v34 = V_SUBS(v33, v0); V_PIN(v34, x); \
+    const V v35 = V_MIN(v2, v1); V_PIN(v35, x); \
+    const V v36 = V_MIN(v4, v35); V_PIN(v36, x); \
+    const V v37 = V_MIN(v6, v36); V_PIN(v37, x); \
+    const V v38 = V_MIN(v8, v37); V_PIN(v38, x); \
+    const V v39 = V_MIN(v10, v38); V_PIN(v39, x); \
+    const V v40 = V_MIN(v12, v39); V_PIN(v40, x); \
+    const V v41 = V_MIN(v18, v40); V_PIN(v41, x); \
+    const V v42 = V_MIN(v20, v41); V_PIN(v42, x); \
     const V v43 = PIXEL(0, -3); \
-    const V v44 = V_MIN(v43, v42); \
+    const V v44 = V_MIN(v43, v42); V_PIN(v44, x); \
     const V v45 = PIXEL(-2, 0); \
-    const V v46 = V_MIN(v45, v44); \
+    const V v46 = V_MIN(v45, v44); V_PIN(v46, x); \
     const V v47 = PIXEL(2, 0); \
-    const V v48 = V_MIN(v47, v46); \
+    const V v48 = V_MIN(v47, v46); V_PIN(v48, x); \
     const V v49 = PIXEL(-1, -2); \
-    const V v50 = V_MIN(v49, v48); \
+    const V v50 = V_MIN(v49, v48); V_PIN(v50, x); \
     const V v51 = PIXEL(-1, 2); \
-    const V v52 = V_MIN(v51, v50); \
+    const V v52 = V_MIN(v51, v50); V_PIN(v52, x); \
     const V v53 = PIXEL(-2, 1); \
-    const V v54 = V_MIN(v53, v52); \
+    const V v54 = V_MIN(v53, v52); V_PIN(v54, x); \
     const V v55 = PIXEL(2, 1); \
-    const V v56 = V_MIN(v55, v54); \
+    const V v56 = V_MIN(v55, v54); V_PIN(v56, x); \
     const V v57 = PIXEL(-2, -1); \
-    const V v58 = V_MIN(v57, v56); \
+    const V v58 = V_MIN(v57, v56); V_PIN(v58, x); \
     const V v59 = PIXEL(2, -1); \
-    const V v60 = V_MIN(v59, v58); \
+    const V v60 = V_MIN(v59, v58); V_PIN(v60, x); \
     const V v61 = PIXEL(1, 2); \
-    const V v62 = V_MIN(v61, v60); \
+    const V v62 = V_MIN(v61, v60); V_PIN(v62, x); \
     const V v63 = PIXEL(1, -2); \
-    const V v64 = V_MIN(v63, v62); \
-    const V v65 = V_SUBS(v0, v64); \
-    const V v66 = V_MAX(v65, v34); \
+    const V v64 = V_MIN(v63, v62); V_PIN(v64, x); \
+    const V v65 = V_SUBS(v0, v64); V_PIN(v65, x); \
+    const V v66 = V_MAX(v65, v34); V_PIN(v66, x); \
     result = v66; \
 } while (0)
-
-enum { PAD = 64 }; /* bytes before and after a row: the widest vector */
 
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
@@ -1311,10 +1438,29 @@ enum { PAD = 64 }; /* bytes before and after a row: the widest vector */
 #define OUT_OF_LINE
 #endif
 
-/* The latest rows of one stage. Row y lives in slot y & mask. */
+/* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a
+ * mispredicted branch for each. */
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__aarch64__) || defined(__wasm__))
+typedef uint64_t mark_set;
+#define FIRST_MARK(set) __builtin_ctzll(set)
+#else /* by a de Bruijn sequence, since the compiler might call a library */
+typedef uint32_t mark_set;
+static const uint8_t MARK_AT[] = {0, 1, 28, 2, 29, 14, 24, 3, 30, 22, 20, 15, 25, 17, 4, 8,
+    31, 27, 13, 23, 21, 19, 16, 7, 26, 12, 18, 6, 11, 5, 10, 9};
+#define FIRST_MARK(set) MARK_AT[(mark_set)(FIRST_BIT(set) * 0x077cb531u) >> 27]
+#endif
+#define FIRST_BIT(set) ((set) & (0 - (set)))
+#define BIT_IF(condition, bit) ((bit) & (0 - (mark_set)((condition) != 0)))
+
+enum {
+    MARKS = 8 * sizeof(mark_set),
+    PAD = 64, /* bytes before and after a row: the widest vector */
+    STEP_ROWS = 2 /* made by each stage in turn; a row that was only just stored is slow to load */
+};
+
+/* The latest rows of pixels, or of scores. */
 typedef struct {
     char *rows;
-    int *held; /* the row in each slot */
     size_t pitch;
     int mask;
 } row_ring;
@@ -1323,15 +1469,16 @@ typedef struct {
     const fast_er_options *options;
     const void *image;
     ptrdiff_t stride;
-    int width, height, inner; /* inner: the width without the border */
     size_t pixel_size;
+    int width, height, inner; /* inner: the width without the border */
+    int first, end, y;        /* the rows to report, and the first of them in this step */
     int32_t threshold;
     int32_t lowest; /* scores under this need not be exact */
 
-    row_ring pixels[1], scores[1]; /* before each pass of smoothing, and after all */
-    char *zeros, *half_smoothed, *parts;
-    size_t part_pitch;
-    uint64_t *marks; /* for the latest four rows, a bit for each vector that may hold a corner */
+    row_ring pixels, scores;
+    row_ring parts;     /* each tree's scores for one row */
+    row_ring promising; /* for each row of scores, the vectors that may hold a corner */
+    char *zeros;
     char *bars; /* for each column, the score that a corner must exceed */
 
     void *map; /* the output: all scores, or else corners */
@@ -1341,8 +1488,9 @@ typedef struct {
     size_t quota, pool_limit; /* how many to select, or 0; how many to gather before culling */
     fast_er_corner *pool, *spare;
     int columns, rows, cells;
+    int row, first_cell, rest; /* a row of pixels, its first cell, and what dividing left over */
     uint16_t *column_of;
-    uint32_t *tally; /* for each cell a count, and then for each its best score that was culled */
+    uint32_t *tally; /* for each cell a count, and then for each the score that it needs to beat */
 } detection;
 
 static inline int lesser(int a, int b) { return a < b ? a : b; }
@@ -1366,17 +1514,20 @@ static inline void *slot(const row_ring *ring, int y)
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
 }
 
-/* Give row y its slot, and say whether it has yet to be computed. */
-static inline int claim(row_ring *ring, int y)
+/* How far up and down from a corner the trees' scores matter, and the image's pixels. */
+#define SCORES_REACH (1 + PLAN.score_reach)
+#define PIXELS_REACH (SCORES_REACH + PLAN.border + PLAN.image_reach)
+
+/* The rows that a stage makes in this step, if the stages after it look `reach` rows up and down.
+ * `margin` rows at the top and the bottom do not exist. */
+static inline int first_due(const detection *run, int reach, int margin)
 {
-    const int missing = ring->held[y & ring->mask] != y;
-    ring->held[y & ring->mask] = y;
-    return missing;
+    return greater(run->y + reach, greater(run->first - reach, margin));
 }
 
-static inline uint64_t *marks_of(const detection *run, int y)
+static inline int end_due(const detection *run, int reach, int margin)
 {
-    return run->marks + (y & 3) * ((run->width >> 9) + 1);
+    return lesser(lesser(run->y + STEP_ROWS, run->end) + reach, run->height - margin);
 }
 
 /* Check the arguments and resolve the defaults. */
@@ -1387,7 +1538,7 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
     if (width < 0 || width > 1 << 24 || height < 0 || height > 1 << 24
         || o->threshold < 0 || o->threshold > (pixel_size == 1 ? 255 : 65535) * 1
         || o->suppress < 0 || o->suppress > FAST_ER_NONE
-        || o->max_corners < 0 || (size_t)o->max_corners > (size_t)-1 / 128
+        || o->max_corners < 0 || (size_t)o->max_corners > (size_t)-1 / 256
         || (o->grid_columns | o->grid_rows) & ~0xffff || !o->grid_columns != !o->grid_rows
         || (uint32_t)o->grid_columns * (uint32_t)o->grid_rows > 0xffff
         || o->first_row < 0 || o->first_row > 1 << 24 || o->row_count < 0 || o->row_count > 1 << 24
@@ -1395,83 +1546,67 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
         return 0;
     run->options = o, run->pixel_size = pixel_size;
     run->width = width, run->height = height, run->inner = width - 2 * PLAN.border;
+    run->end = o->row_count ? lesser(o->first_row + o->row_count, height) : height;
+    run->first = lesser(o->first_row, run->end);
     run->threshold = o->threshold ? o->threshold : o->max_corners ? 1 : 35;
     run->lowest = o->subpixel ? 1 : run->threshold;
     run->columns = greater(o->grid_columns, 1), run->rows = greater(o->grid_rows, 1);
     run->cells = run->columns * run->rows;
     run->quota = (size_t)(o->max_corners ? o->max_corners : o->grid_rows ? run->cells : 0);
-    run->pool_limit = 3 * run->quota + (size_t)run->cells;
+    /* Culling raises the bars, but with a grid it costs more and raises only one row of cells. */
+    run->pool_limit = (run->cells > 1 ? 4 : 2) * run->quota + (size_t)run->cells;
     run->map = NULL, run->corners = NULL, run->capacity = run->count = 0;
     return 1;
 }
 
 /* Hand out the next bytes. Addresses are integers, since sizing starts from NULL. */
-static char *take(uintptr_t *next, size_t size)
+static void *take(uintptr_t *next, size_t size)
 {
     const uintptr_t start = *next;
     *next += (size + PAD - 1) & ~(size_t)(PAD - 1);
-    return (char *)start;
+    return (void *)start;
 }
 
-static size_t pitch_of(int width, size_t lane_size)
+static char *take_row(uintptr_t *next, size_t size)
 {
-    return ((size_t)width * lane_size + 3 * PAD - 1) & ~(size_t)(PAD - 1);
+    return (char *)((uintptr_t)take(next, size + 2 * PAD) + PAD);
 }
 
-static char *take_rows(uintptr_t *next, int count, size_t pitch)
+/* Rows are an odd number of cache lines apart, or they would compete for the same few. */
+static void take_ring(uintptr_t *next, row_ring *ring, int rows, size_t size)
 {
-    return (char *)((uintptr_t)take(next, (size_t)count * pitch) + PAD);
-}
-
-/* Make a ring for a reader that looks `reach` rows up and down. */
-static void take_ring(uintptr_t *next, row_ring *ring, int reach, size_t pitch)
-{
-    for (ring->mask = 0; ring->mask < 2 * reach;)
+    for (ring->mask = 0; ring->mask + 1 < rows;)
         ring->mask = 2 * ring->mask + 1;
-    ring->pitch = pitch;
-    ring->rows = take_rows(next, ring->mask + 1, pitch);
-    ring->held = (int *)(void *)take(next, (size_t)(ring->mask + 1) * sizeof(int));
+    ring->pitch = ((size + 3 * PAD - 1) & ~(size_t)(PAD - 1)) | PAD;
+    ring->rows = take_row(next, (size_t)(ring->mask + 1) * ring->pitch);
 }
 
 /* Divide up the working memory without touching it, and return how much is needed. */
 static size_t lay_out(detection *run, void *work)
 {
     const uintptr_t base = ((uintptr_t)work + PAD - 1) & ~(uintptr_t)(PAD - 1);
-    const size_t pixel_pitch = pitch_of(run->width, run->pixel_size);
-    const size_t score_pitch = pitch_of(run->width, run->pixel_size);
-    const size_t pool = run->quota ? run->pool_limit + (size_t)run->width + 1 : 0;
+    const size_t width = (size_t)run->width, pool = run->quota ? run->pool_limit + width + 1 : 0;
+    const size_t pixels = width * run->pixel_size, scores = pixels;
     uintptr_t next = base;
-    for (int pass = 0; pass <= PLAN.image_passes; pass++)
-        take_ring(&next, &run->pixels[pass],
-            pass < PLAN.image_passes ? PLAN.image_spacing[pass] : PLAN.border,
-            pass ? pixel_pitch : pitch_of(lesser(run->width, 2 * PAD), run->pixel_size));
-    for (int pass = 0; pass <= PLAN.score_passes; pass++)
-        take_ring(&next, &run->scores[pass],
-            pass < PLAN.score_passes ? PLAN.score_spacing[pass] : 1, score_pitch);
-    run->marks = (uint64_t *)(void *)take(&next, 4 * (size_t)((run->width >> 9) + 1) * sizeof *run->marks);
-    run->zeros = take_rows(&next, 1, score_pitch);
-    run->bars = take_rows(&next, 1, score_pitch);
-    run->pool = (fast_er_corner *)(void *)take(&next, pool * sizeof *run->pool);
-    run->spare = (fast_er_corner *)(void *)take(&next, pool * sizeof *run->pool);
-    run->tally = (uint32_t *)(void *)take(&next, 2 * (size_t)run->cells * sizeof *run->tally);
-    run->column_of = (uint16_t *)(void *)take(&next, run->quota ? 2 * (size_t)run->width : 0);
+    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (PLAN.border + PLAN.image_reach) + PLAN.image_passes,
+        PLAN.image_passes || width < 2 * PAD ? pixels : 0); /* otherwise the image's own rows serve */
+    take_ring(&next, &run->scores, STEP_ROWS + 2 * SCORES_REACH + PLAN.score_passes, scores);
+    take_ring(&next, &run->promising, STEP_ROWS + 2, width / 8);
+    run->zeros = take_row(&next, scores);
+    run->bars = take_row(&next, scores);
+    run->pool = (fast_er_corner *)take(&next, pool * sizeof *run->pool);
+    run->spare = (fast_er_corner *)take(&next, pool * sizeof *run->pool);
+    run->tally = (uint32_t *)take(&next, 2 * (size_t)run->cells * sizeof *run->tally);
+    run->column_of = (uint16_t *)take(&next, run->cells > 1 ? 2 * width : 0);
     return (size_t)(next - base) + PAD;
 }
 
-static void empty_rings(row_ring *rings, int count)
+static void reset_grid(detection *run)
 {
-    for (int ring = 0; ring < count; ring++)
-        for (int i = 0; i <= rings[ring].mask; i++)
-            rings[ring].held[i] = -1 - i;
-}
-
-static void reset(detection *run)
-{
-    empty_rings(run->pixels, PLAN.image_passes + 1);
-    empty_rings(run->scores, PLAN.score_passes + 1);
     clear_tally(run->tally, 2 * run->cells);
+    run->row = run->first_cell = run->rest = 0;
     /* x * columns / width, without the division that small CPUs lack. */
-    for (int x = 0, column = 0, rest = 0; run->quota && x < run->width; x++) {
+    for (int x = 0, column = 0, rest = 0; run->cells > 1 && x < run->width; x++) {
         run->column_of[x] = (uint16_t)column;
         for (rest += run->columns; rest >= run->width; rest -= run->width)
             column++;
@@ -1487,6 +1622,28 @@ static inline void move(fast_er_corner *to, const fast_er_corner *from)
     to->x = from->x, to->y = from->y, to->score = from->score;
     to->cell = from->cell, to->dx = from->dx, to->dy = from->dy;
 #endif
+}
+
+static inline void set_corner(fast_er_corner *corner, int x, int y, int32_t score, int cell)
+{
+    corner->x = x, corner->y = y, corner->score = score;
+    corner->cell = (uint16_t)cell, corner->dx = corner->dy = 0;
+}
+
+/* Move down to the cells of row y, and say whether they are new. */
+static inline int enter_cells(detection *run, int y)
+{
+    const int before = run->first_cell;
+    for (; run->row < y; run->row++) /* y * rows / height, without the division */
+        for (run->rest += run->rows; run->rest >= run->height; run->rest -= run->height)
+            run->first_cell += run->columns;
+    return run->first_cell != before;
+}
+
+/* The score that a corner must exceed, in a column of those cells. */
+static inline int32_t bar_of(const detection *run, int column)
+{
+    return greater(run->threshold - 1, (int32_t)run->tally[run->cells + run->first_cell + column]);
 }
 
 /* A stable radix sort of the pool by the int32_t at `offset`: rising, or falling if `flip` is 255. */
@@ -1519,50 +1676,81 @@ static size_t taken(const detection *run, uint32_t share)
     return total;
 }
 
-/* Keep the quota, strongest first. Later corners can only push others down, so none that is dropped
- * could have come back, and nor can a weaker one in its cell. */
-static void cull(detection *run)
+/* Keep the strongest `quota` of the pool, in the order that they have: a radix selection. */
+static void keep_strongest(detection *run)
 {
-    uint32_t *counts = run->tally, *culled = run->tally + run->cells;
-    const size_t count = run->count;
-    sort_pool(run, offsetof(fast_er_corner, score), 255);
     fast_er_corner *pool = run->pool;
-    if (count <= (size_t)run->options->max_corners || !count)
-        return;
-    if (run->cells == 1) {
-        run->count = run->quota, culled[0] = (uint32_t)pool[run->quota - 1].score;
-        return;
+    const size_t count = run->count;
+    size_t ties = run->quota, kept = 0; /* the places left for corners that score just `cut` */
+    uint32_t cut = 0;
+    for (int shift = 8 * (int)run->pixel_size - 8; shift >= 0; shift -= 8) {
+        uint32_t counts[256], digit = 255;
+        clear_tally(counts, 256);
+        for (size_t i = 0; i < count; i++) {
+            const uint32_t high = (uint32_t)pool[i].score >> shift;
+            counts[high & 255] += high >> 8 == cut;
+        }
+        for (; counts[digit] < ties; digit--)
+            ties -= counts[digit];
+        cut = cut << 8 | digit;
     }
-    for (size_t i = 0; i < count; i++)
-        counts[pool[i].cell]++;
-    /* Every cell gets `share`, and the strongest get the `extra` places that are left. */
-    uint32_t share = 1;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t score = (uint32_t)pool[i].score, lucky = (score == cut) & (ties != 0);
+        move(pool + kept, pool + i);
+        kept += (score > cut) | lucky, ties -= lucky;
+    }
+    run->count = kept, run->tally[1] = cut;
+}
+
+/* Give every cell of the sorted pool an equal share, and the strongest the places that are left. */
+static void keep_shares(detection *run)
+{
+    uint32_t *counts = run->tally, *bars = run->tally + run->cells, share = 1;
+    fast_er_corner *pool = run->pool;
+    const size_t count = run->count;
     size_t extra = 0, kept = 0;
     if (run->options->max_corners) {
+        for (size_t i = 0; i < count; i++)
+            counts[pool[i].cell]++;
         share = 0;
         for (uint32_t step = 1u << 30; step; step >>= 1)
             if (step <= run->quota && taken(run, share + step) <= run->quota)
                 share += step;
         extra = run->quota - taken(run, share);
+        clear_tally(counts, run->cells);
     }
-    clear_tally(counts, run->cells);
     for (size_t i = 0; i < count; i++) {
         const uint32_t cell = pool[i].cell, rank = counts[cell]++;
-        const uint32_t lucky = (rank == share) & (extra != 0), stays = (rank < share) | lucky;
-        const uint32_t lost = (uint32_t)pool[i].score & (stays - 1);
-        culled[cell] = lost > culled[cell] ? lost : culled[cell];
+        if (rank == share)
+            bars[cell] = (uint32_t)pool[i].score;
         move(pool + kept, pool + i);
-        kept += stays, extra -= lucky;
+        kept += rank < share;
+        if (rank == share && extra)
+            kept++, extra--;
     }
     clear_tally(counts, run->cells);
     run->count = kept;
+}
+
+/* Cut the pool down to the quota. Later corners can only push others down, so none that is dropped
+ * could have come back, and nor can a weaker one in its cell. */
+static void cull(detection *run)
+{
+    if (run->cells > 1) {
+        sort_pool(run, offsetof(fast_er_corner, score), 255);
+        keep_shares(run);
+    } else if (run->count > run->quota) {
+        keep_strongest(run);
+    }
 }
 
 /* Cull for the last time, and put the result in order at `corners`. */
 static void finish_selection(detection *run)
 {
     cull(run);
-    if (!run->options->max_corners) {
+    if (run->cells == 1) {
+        sort_pool(run, offsetof(fast_er_corner, score), 255);
+    } else if (!run->options->max_corners) {
         sort_pool(run, offsetof(fast_er_corner, x), 0);
         sort_pool(run, offsetof(fast_er_corner, y), 0);
     }
@@ -1574,17 +1762,17 @@ static void finish_selection(detection *run)
 static int8_t peak(int32_t before, int32_t middle, int32_t after)
 {
     const int32_t bend = 2 * middle - before - after;
-    int32_t slope = 64 * (after > before ? after - before : before - after), shift = 0;
     if (middle < before || middle < after || !bend)
         return 0;
 #if __SIZEOF_POINTER__ == 8
-    shift = slope / bend;
+    return (int8_t)(64 * (after - before) / bend);
 #else /* long division, since small CPUs have no other */
+    int32_t slope = 64 * (after > before ? after - before : before - after), shift = 0;
     for (int32_t bit = 64; bit; bit >>= 1)
         if (slope >= bend * bit)
             slope -= bend * bit, shift += bit;
-#endif
     return (int8_t)(after > before ? shift : -shift);
+#endif
 }
 
 #if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__) /* avx512 */
@@ -1595,6 +1783,7 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_LANES 64
 #define V_LOAD(p) _mm512_loadu_si512((const void *)(p))
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
@@ -1603,63 +1792,63 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_MASK uint64_t
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu8_mask(a, b))
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_avx512(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_avx512(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_avx512(detection *run, int y)
+V_TARGET static void prepare_pixels_8_avx512(detection *run)
 {
-    return run->inner < V_LANES ? padded_8_avx512(run, y) : (const uint8_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
 }
 
-V_TARGET static void fetch_window_8_avx512(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_avx512(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_8_avx512(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_avx512(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_avx512(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[9];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_8_avx512(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[9];
-    fetch_window_8_avx512(run, y, window);
-    tree0_8_avx512(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_8_avx512(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -1667,6 +1856,7 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -1688,76 +1878,96 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu8_mask(a, b))
 #define V_FIRST(mask) (int)_tzcnt_u64(mask)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint8_t *scores_8_avx512(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_avx512(uint8_t *row, ptrdiff_t width)
 {
-    uint8_t *out = (uint8_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_8_avx512(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint8_t *final_scores_8_avx512(detection *run, int y)
+V_TARGET static void prepare_scores_8_avx512(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint8_t *)run->zeros;
-    return scores_8_avx512(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint8_t *out = (uint8_t *)slot(&run->scores, y);
+        score_trees_8_avx512(run, y, &out);
+        close_row_8_avx512(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_avx512(detection *run, const uint8_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint8_t *scores_8_avx512(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint8_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_8_avx512(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = scores_8_avx512(run, y);
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast_er_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint8_t *row = rows[1];
+    const uint8_t *row = scores_8_avx512(run, y) + start;
+    const int left = start + PLAN.border;
     fast_er_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast_er_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast_er_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint8_t *above = scores_8_avx512(run, y - 1) + start, *below = scores_8_avx512(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx512(detection *run, const uint8_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_avx512(detection *run, int y)
 {
-    const uint8_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint8_t *)run->bars;
+    const uint8_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
+    const uint8_t *bars = (const uint8_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST_ER_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -1770,13 +1980,13 @@ V_TARGET static void suppress_8_avx512(detection *run, const uint8_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
-            uint16_t *next = columns + found;
+            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
             found += __builtin_popcountll(left);
             do {
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
@@ -1786,70 +1996,54 @@ V_TARGET static void suppress_8_avx512(detection *run, const uint8_t *const *row
             } while (left);
         }
         if (found)
-            record_8_avx512(run, rows, y, first_cell, start, columns, found);
+            record_8_avx512(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_avx512(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_avx512(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint8_t *bars = (uint8_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint8_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_avx512(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_avx512(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_avx512(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_avx512(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint8_t *row = inner > 0 ? final_scores_8_avx512(run, y) : NULL;
-    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint8_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_avx512(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint8_t *)run->bars)[x] = (uint8_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 {
-    const fast_er_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_avx512(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint8_t *rows[3] = {NULL, final_scores_8_avx512(run, first - 1), final_scores_8_avx512(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_avx512(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_avx512(run, y + 1);
-            suppress_8_avx512(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_avx512(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_avx512(run);
+            prepare_scores_8_avx512(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_avx512(run, y);
+            else
+                find_corners_8_avx512(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -1874,6 +2068,7 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_LANES 32
 #define V_LOAD(p) _mm512_loadu_si512((const void *)(p))
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi16((int16_t)(n))
 #define V_MIN(a, b) _mm512_min_epu16(a, b)
 #define V_MAX(a, b) _mm512_max_epu16(a, b)
@@ -1882,63 +2077,63 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_MASK uint64_t
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu16_mask(a, b))
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_avx512(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_avx512(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_avx512(detection *run, int y)
+V_TARGET static void prepare_pixels_16_avx512(detection *run)
 {
-    return run->inner < V_LANES ? padded_16_avx512(run, y) : (const uint16_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
 }
 
-V_TARGET static void fetch_window_16_avx512(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_avx512(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_16_avx512(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_avx512(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_avx512(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[9];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_16_avx512(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[9];
-    fetch_window_16_avx512(run, y, window);
-    tree0_16_avx512(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_16_avx512(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -1946,6 +2141,7 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -1967,76 +2163,96 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu16_mask(a, b))
 #define V_FIRST(mask) (int)_tzcnt_u64(mask)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_16_avx512(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_avx512(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_16_avx512(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint16_t *final_scores_16_avx512(detection *run, int y)
+V_TARGET static void prepare_scores_16_avx512(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return scores_16_avx512(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        score_trees_16_avx512(run, y, &out);
+        close_row_16_avx512(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_avx512(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint16_t *scores_16_avx512(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_16_avx512(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_16_avx512(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast_er_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_16_avx512(run, y) + start;
+    const int left = start + PLAN.border;
     fast_er_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast_er_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast_er_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_16_avx512(run, y - 1) + start, *below = scores_16_avx512(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx512(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_avx512(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST_ER_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -2049,13 +2265,13 @@ V_TARGET static void suppress_16_avx512(detection *run, const uint16_t *const *r
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
-            uint16_t *next = columns + found;
+            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
             found += __builtin_popcountll(left);
             do {
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
@@ -2065,70 +2281,54 @@ V_TARGET static void suppress_16_avx512(detection *run, const uint16_t *const *r
             } while (left);
         }
         if (found)
-            record_16_avx512(run, rows, y, first_cell, start, columns, found);
+            record_16_avx512(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_avx512(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_avx512(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_avx512(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_avx512(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_avx512(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_avx512(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_16_avx512(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_avx512(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 {
-    const fast_er_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_avx512(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_16_avx512(run, first - 1), final_scores_16_avx512(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_avx512(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_avx512(run, y + 1);
-            suppress_16_avx512(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_avx512(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_avx512(run);
+            prepare_scores_16_avx512(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_avx512(run, y);
+            else
+                find_corners_16_avx512(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -2157,6 +2357,7 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_LANES 32
 #define V_LOAD(p) _mm256_loadu_si256((const V *)(p))
 #define V_STORE(p, a) _mm256_storeu_si256((V *)(p), a)
+#define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm256_set1_epi8((int8_t)(n))
 #define V_MIN(a, b) _mm256_min_epu8(a, b)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
@@ -2166,63 +2367,63 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) (~(V_MASK)_mm256_movemask_epi8(V_AT_MOST(a, b)) & 0xffffffffu)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_avx2(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_avx2(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_avx2(detection *run, int y)
+V_TARGET static void prepare_pixels_8_avx2(detection *run)
 {
-    return run->inner < V_LANES ? padded_8_avx2(run, y) : (const uint8_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
 }
 
-V_TARGET static void fetch_window_8_avx2(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_8_avx2(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_avx2(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_avx2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[9];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_8_avx2(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[9];
-    fetch_window_8_avx2(run, y, window);
-    tree0_8_avx2(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_8_avx2(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -2230,6 +2431,7 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -2254,76 +2456,96 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) (~(V_MASK)_mm256_movemask_epi8(V_AT_MOST(a, b)) & 0xffffffffu)
 #define V_FIRST(mask) (int)(_tzcnt_u32(mask) / 1)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint8_t *scores_8_avx2(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_avx2(uint8_t *row, ptrdiff_t width)
 {
-    uint8_t *out = (uint8_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_8_avx2(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint8_t *final_scores_8_avx2(detection *run, int y)
+V_TARGET static void prepare_scores_8_avx2(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint8_t *)run->zeros;
-    return scores_8_avx2(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint8_t *out = (uint8_t *)slot(&run->scores, y);
+        score_trees_8_avx2(run, y, &out);
+        close_row_8_avx2(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_avx2(detection *run, const uint8_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint8_t *scores_8_avx2(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint8_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_8_avx2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = scores_8_avx2(run, y);
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast_er_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint8_t *row = rows[1];
+    const uint8_t *row = scores_8_avx2(run, y) + start;
+    const int left = start + PLAN.border;
     fast_er_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast_er_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast_er_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint8_t *above = scores_8_avx2(run, y - 1) + start, *below = scores_8_avx2(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx2(detection *run, const uint8_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_avx2(detection *run, int y)
 {
-    const uint8_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint8_t *)run->bars;
+    const uint8_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
+    const uint8_t *bars = (const uint8_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST_ER_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -2336,13 +2558,13 @@ V_TARGET static void suppress_8_avx2(detection *run, const uint8_t *const *rows,
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
-            uint16_t *next = columns + found;
+            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
             found += __builtin_popcountll(left);
             do {
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
@@ -2352,70 +2574,54 @@ V_TARGET static void suppress_8_avx2(detection *run, const uint8_t *const *rows,
             } while (left);
         }
         if (found)
-            record_8_avx2(run, rows, y, first_cell, start, columns, found);
+            record_8_avx2(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_avx2(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_avx2(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint8_t *bars = (uint8_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint8_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_avx2(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_avx2(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_avx2(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_avx2(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint8_t *row = inner > 0 ? final_scores_8_avx2(run, y) : NULL;
-    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint8_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_avx2(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint8_t *)run->bars)[x] = (uint8_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 {
-    const fast_er_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_avx2(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint8_t *rows[3] = {NULL, final_scores_8_avx2(run, first - 1), final_scores_8_avx2(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_avx2(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_avx2(run, y + 1);
-            suppress_8_avx2(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_avx2(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_avx2(run);
+            prepare_scores_8_avx2(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_avx2(run, y);
+            else
+                find_corners_8_avx2(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -2442,6 +2648,7 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) _mm256_loadu_si256((const V *)(p))
 #define V_STORE(p, a) _mm256_storeu_si256((V *)(p), a)
+#define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm256_set1_epi16((int16_t)(n))
 #define V_MIN(a, b) _mm256_min_epu16(a, b)
 #define V_MAX(a, b) _mm256_max_epu16(a, b)
@@ -2451,63 +2658,63 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) (~(V_MASK)_mm256_movemask_epi8(V_AT_MOST(a, b)) & 0x55555555u)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_avx2(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_avx2(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_avx2(detection *run, int y)
+V_TARGET static void prepare_pixels_16_avx2(detection *run)
 {
-    return run->inner < V_LANES ? padded_16_avx2(run, y) : (const uint16_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
 }
 
-V_TARGET static void fetch_window_16_avx2(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_avx2(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_16_avx2(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_avx2(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_avx2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[9];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_16_avx2(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[9];
-    fetch_window_16_avx2(run, y, window);
-    tree0_16_avx2(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_16_avx2(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -2515,6 +2722,7 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -2539,76 +2747,96 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #define V_ABOVE(a, b) (~(V_MASK)_mm256_movemask_epi8(V_AT_MOST(a, b)) & 0x55555555u)
 #define V_FIRST(mask) (int)(_tzcnt_u32(mask) / 2)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_16_avx2(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_avx2(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_16_avx2(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint16_t *final_scores_16_avx2(detection *run, int y)
+V_TARGET static void prepare_scores_16_avx2(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return scores_16_avx2(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        score_trees_16_avx2(run, y, &out);
+        close_row_16_avx2(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_avx2(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint16_t *scores_16_avx2(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_16_avx2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_16_avx2(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast_er_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_16_avx2(run, y) + start;
+    const int left = start + PLAN.border;
     fast_er_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast_er_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast_er_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_16_avx2(run, y - 1) + start, *below = scores_16_avx2(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx2(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_avx2(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST_ER_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -2621,13 +2849,13 @@ V_TARGET static void suppress_16_avx2(detection *run, const uint16_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
-            uint16_t *next = columns + found;
+            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
             found += __builtin_popcountll(left);
             do {
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
@@ -2637,70 +2865,54 @@ V_TARGET static void suppress_16_avx2(detection *run, const uint16_t *const *row
             } while (left);
         }
         if (found)
-            record_16_avx2(run, rows, y, first_cell, start, columns, found);
+            record_16_avx2(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_avx2(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_avx2(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_avx2(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_avx2(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_avx2(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_avx2(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_16_avx2(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_avx2(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 {
-    const fast_er_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_avx2(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_16_avx2(run, first - 1), final_scores_16_avx2(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_avx2(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_avx2(run, y + 1);
-            suppress_16_avx2(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_avx2(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_avx2(run);
+            prepare_scores_16_avx2(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_avx2(run, y);
+            else
+                find_corners_16_avx2(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -2731,6 +2943,7 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) _mm_loadu_si128((const V *)(p))
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
+#define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_MIN(a, b) _mm_min_epu8(a, b)
@@ -2740,63 +2953,63 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) (~(V_MASK)_mm_movemask_epi8(V_AT_MOST(a, b)) & 0xffffu)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_sse2(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_sse2(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_sse2(detection *run, int y)
+V_TARGET static void prepare_pixels_8_sse2(detection *run)
 {
-    return run->inner < V_LANES ? padded_8_sse2(run, y) : (const uint8_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
 }
 
-V_TARGET static void fetch_window_8_sse2(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_8_sse2(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_sse2(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_sse2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[9];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_8_sse2(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[9];
-    fetch_window_8_sse2(run, y, window);
-    tree0_8_sse2(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_8_sse2(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -2804,6 +3017,7 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_SUBS
 #undef V_MIN
@@ -2827,76 +3041,96 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) (~(V_MASK)_mm_movemask_epi8(V_AT_MOST(a, b)) & 0xffffu)
 #define V_FIRST(mask) (__builtin_ctz((mask) | 0x10000u) / 1)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint8_t *scores_8_sse2(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_sse2(uint8_t *row, ptrdiff_t width)
 {
-    uint8_t *out = (uint8_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_8_sse2(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint8_t *final_scores_8_sse2(detection *run, int y)
+V_TARGET static void prepare_scores_8_sse2(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint8_t *)run->zeros;
-    return scores_8_sse2(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint8_t *out = (uint8_t *)slot(&run->scores, y);
+        score_trees_8_sse2(run, y, &out);
+        close_row_8_sse2(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_sse2(detection *run, const uint8_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint8_t *scores_8_sse2(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint8_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_8_sse2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = scores_8_sse2(run, y);
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast_er_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint8_t *row = rows[1];
+    const uint8_t *row = scores_8_sse2(run, y) + start;
+    const int left = start + PLAN.border;
     fast_er_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast_er_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast_er_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint8_t *above = scores_8_sse2(run, y - 1) + start, *below = scores_8_sse2(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_sse2(detection *run, const uint8_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_sse2(detection *run, int y)
 {
-    const uint8_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint8_t *)run->bars;
+    const uint8_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
+    const uint8_t *bars = (const uint8_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST_ER_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -2909,84 +3143,68 @@ V_TARGET static void suppress_8_sse2(detection *run, const uint8_t *const *rows,
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_8_sse2(run, rows, y, first_cell, start, columns, found);
+            record_8_sse2(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_sse2(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_sse2(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint8_t *bars = (uint8_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint8_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_sse2(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_sse2(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_sse2(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_sse2(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint8_t *row = inner > 0 ? final_scores_8_sse2(run, y) : NULL;
-    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint8_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_sse2(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint8_t *)run->bars)[x] = (uint8_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 {
-    const fast_er_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_sse2(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint8_t *rows[3] = {NULL, final_scores_8_sse2(run, first - 1), final_scores_8_sse2(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_sse2(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_sse2(run, y + 1);
-            suppress_8_sse2(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_sse2(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_sse2(run);
+            prepare_scores_8_sse2(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_sse2(run, y);
+            else
+                find_corners_8_sse2(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -3012,6 +3230,7 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_LANES 8
 #define V_LOAD(p) _mm_loadu_si128((const V *)(p))
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
+#define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi16((int16_t)(n))
 #define V_ADD(a, b) _mm_add_epi16(a, b)
 #define V_SUBS(a, b) _mm_subs_epu16(a, b)
@@ -3022,63 +3241,63 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) (~(V_MASK)_mm_movemask_epi8(V_AT_MOST(a, b)) & 0x5555u)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_sse2(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_sse2(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_sse2(detection *run, int y)
+V_TARGET static void prepare_pixels_16_sse2(detection *run)
 {
-    return run->inner < V_LANES ? padded_16_sse2(run, y) : (const uint16_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
 }
 
-V_TARGET static void fetch_window_16_sse2(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_sse2(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_16_sse2(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_sse2(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_sse2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[9];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_16_sse2(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[9];
-    fetch_window_16_sse2(run, y, window);
-    tree0_16_sse2(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_16_sse2(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -3086,6 +3305,7 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_ADD
 #undef V_SUBS
@@ -3111,76 +3331,96 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #define V_ABOVE(a, b) (~(V_MASK)_mm_movemask_epi8(V_AT_MOST(a, b)) & 0x5555u)
 #define V_FIRST(mask) (__builtin_ctz((mask) | 0x10000u) / 2)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_16_sse2(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_sse2(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_16_sse2(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint16_t *final_scores_16_sse2(detection *run, int y)
+V_TARGET static void prepare_scores_16_sse2(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return scores_16_sse2(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        score_trees_16_sse2(run, y, &out);
+        close_row_16_sse2(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_sse2(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint16_t *scores_16_sse2(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_16_sse2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_16_sse2(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast_er_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_16_sse2(run, y) + start;
+    const int left = start + PLAN.border;
     fast_er_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast_er_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast_er_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_16_sse2(run, y - 1) + start, *below = scores_16_sse2(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_sse2(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_sse2(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST_ER_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -3193,84 +3433,68 @@ V_TARGET static void suppress_16_sse2(detection *run, const uint16_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_16_sse2(run, rows, y, first_cell, start, columns, found);
+            record_16_sse2(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_sse2(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_sse2(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_sse2(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_sse2(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_sse2(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_sse2(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_16_sse2(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_sse2(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 {
-    const fast_er_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_sse2(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_16_sse2(run, first - 1), final_scores_16_sse2(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_sse2(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_sse2(run, y + 1);
-            suppress_16_sse2(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_sse2(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_sse2(run);
+            prepare_scores_16_sse2(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_sse2(run, y);
+            else
+                find_corners_16_sse2(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -3301,6 +3525,7 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) vld1q_u8(p)
 #define V_STORE(p, a) vst1q_u8(p, a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) vdupq_n_u8((uint8_t)(n))
 #define V_MIN(a, b) vminq_u8(a, b)
 #define V_MAX(a, b) vmaxq_u8(a, b)
@@ -3309,63 +3534,63 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_NIBBLES(m) vshrn_n_u16(vreinterpretq_u16_u8(m), 4)
 #define V_ABOVE(a, b) (vget_lane_u64(vreinterpret_u64_u8(V_NIBBLES(vcgtq_u8(a, b))), 0) & 0x1111111111111111ull)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_neon(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_neon(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_neon(detection *run, int y)
+V_TARGET static void prepare_pixels_8_neon(detection *run)
 {
-    return run->inner < V_LANES ? padded_8_neon(run, y) : (const uint8_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
 }
 
-V_TARGET static void fetch_window_8_neon(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_neon(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_8_neon(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_neon(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_neon(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[9];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_8_neon(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[9];
-    fetch_window_8_neon(run, y, window);
-    tree0_8_neon(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_8_neon(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -3373,6 +3598,7 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -3395,76 +3621,96 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) (vget_lane_u64(vreinterpret_u64_u8(V_NIBBLES(vcgtq_u8(a, b))), 0) & 0x1111111111111111ull)
 #define V_FIRST(mask) (__builtin_ctzll((mask) | 1ull << 63) / 4)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint8_t *scores_8_neon(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_neon(uint8_t *row, ptrdiff_t width)
 {
-    uint8_t *out = (uint8_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_8_neon(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint8_t *final_scores_8_neon(detection *run, int y)
+V_TARGET static void prepare_scores_8_neon(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint8_t *)run->zeros;
-    return scores_8_neon(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint8_t *out = (uint8_t *)slot(&run->scores, y);
+        score_trees_8_neon(run, y, &out);
+        close_row_8_neon(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_neon(detection *run, const uint8_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint8_t *scores_8_neon(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint8_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_8_neon(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = scores_8_neon(run, y);
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast_er_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint8_t *row = rows[1];
+    const uint8_t *row = scores_8_neon(run, y) + start;
+    const int left = start + PLAN.border;
     fast_er_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast_er_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast_er_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint8_t *above = scores_8_neon(run, y - 1) + start, *below = scores_8_neon(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_neon(detection *run, const uint8_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_neon(detection *run, int y)
 {
-    const uint8_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint8_t *)run->bars;
+    const uint8_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
+    const uint8_t *bars = (const uint8_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST_ER_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -3477,84 +3723,68 @@ V_TARGET static void suppress_8_neon(detection *run, const uint8_t *const *rows,
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_8_neon(run, rows, y, first_cell, start, columns, found);
+            record_8_neon(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_neon(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_neon(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint8_t *bars = (uint8_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint8_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_neon(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_neon(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_neon(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_neon(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint8_t *row = inner > 0 ? final_scores_8_neon(run, y) : NULL;
-    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint8_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_neon(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint8_t *)run->bars)[x] = (uint8_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 {
-    const fast_er_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_neon(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint8_t *rows[3] = {NULL, final_scores_8_neon(run, first - 1), final_scores_8_neon(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_neon(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_neon(run, y + 1);
-            suppress_8_neon(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_neon(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_neon(run);
+            prepare_scores_8_neon(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_neon(run, y);
+            else
+                find_corners_8_neon(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -3580,6 +3810,7 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_LANES 8
 #define V_LOAD(p) vld1q_u16(p)
 #define V_STORE(p, a) vst1q_u16(p, a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) vdupq_n_u16((uint16_t)(n))
 #define V_MIN(a, b) vminq_u16(a, b)
 #define V_MAX(a, b) vmaxq_u16(a, b)
@@ -3588,63 +3819,63 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_NIBBLES(m) vshrn_n_u16(m, 4)
 #define V_ABOVE(a, b) (vget_lane_u64(vreinterpret_u64_u8(V_NIBBLES(vcgtq_u16(a, b))), 0) & 0x0101010101010101ull)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_neon(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_neon(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_neon(detection *run, int y)
+V_TARGET static void prepare_pixels_16_neon(detection *run)
 {
-    return run->inner < V_LANES ? padded_16_neon(run, y) : (const uint16_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
 }
 
-V_TARGET static void fetch_window_16_neon(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_neon(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_16_neon(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_neon(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_neon(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[9];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_16_neon(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[9];
-    fetch_window_16_neon(run, y, window);
-    tree0_16_neon(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_16_neon(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -3652,6 +3883,7 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -3674,76 +3906,96 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #define V_ABOVE(a, b) (vget_lane_u64(vreinterpret_u64_u8(V_NIBBLES(vcgtq_u16(a, b))), 0) & 0x0101010101010101ull)
 #define V_FIRST(mask) (__builtin_ctzll((mask) | 1ull << 63) / 8)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_16_neon(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_neon(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_16_neon(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint16_t *final_scores_16_neon(detection *run, int y)
+V_TARGET static void prepare_scores_16_neon(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return scores_16_neon(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        score_trees_16_neon(run, y, &out);
+        close_row_16_neon(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_neon(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint16_t *scores_16_neon(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_16_neon(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_16_neon(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast_er_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_16_neon(run, y) + start;
+    const int left = start + PLAN.border;
     fast_er_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast_er_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast_er_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_16_neon(run, y - 1) + start, *below = scores_16_neon(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_neon(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_neon(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST_ER_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -3756,84 +4008,68 @@ V_TARGET static void suppress_16_neon(detection *run, const uint16_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_16_neon(run, rows, y, first_cell, start, columns, found);
+            record_16_neon(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_neon(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_neon(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_neon(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_neon(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_neon(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_neon(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_16_neon(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_neon(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 {
-    const fast_er_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_neon(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_16_neon(run, first - 1), final_scores_16_neon(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_neon(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_neon(run, y + 1);
-            suppress_16_neon(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_neon(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_neon(run);
+            prepare_scores_16_neon(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_neon(run, y);
+            else
+                find_corners_16_neon(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -3863,6 +4099,7 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) wasm_v128_load(p)
 #define V_STORE(p, a) wasm_v128_store(p, a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) wasm_u8x16_splat((uint8_t)(n))
 #define V_MIN(a, b) wasm_u8x16_min(a, b)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
@@ -3871,63 +4108,63 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)wasm_i8x16_bitmask(wasm_u8x16_gt(a, b)))
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_wasm(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_wasm(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_wasm(detection *run, int y)
+V_TARGET static void prepare_pixels_8_wasm(detection *run)
 {
-    return run->inner < V_LANES ? padded_8_wasm(run, y) : (const uint8_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
 }
 
-V_TARGET static void fetch_window_8_wasm(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_8_wasm(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_wasm(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_wasm(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[9];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_8_wasm(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[9];
-    fetch_window_8_wasm(run, y, window);
-    tree0_8_wasm(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_8_wasm(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -3935,6 +4172,7 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -3956,76 +4194,96 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) ((V_MASK)wasm_i8x16_bitmask(wasm_u8x16_gt(a, b)))
 #define V_FIRST(mask) __builtin_ctz((mask) | 1u << V_LANES)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint8_t *scores_8_wasm(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_wasm(uint8_t *row, ptrdiff_t width)
 {
-    uint8_t *out = (uint8_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_8_wasm(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint8_t *final_scores_8_wasm(detection *run, int y)
+V_TARGET static void prepare_scores_8_wasm(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint8_t *)run->zeros;
-    return scores_8_wasm(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint8_t *out = (uint8_t *)slot(&run->scores, y);
+        score_trees_8_wasm(run, y, &out);
+        close_row_8_wasm(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_wasm(detection *run, const uint8_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint8_t *scores_8_wasm(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint8_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_8_wasm(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = scores_8_wasm(run, y);
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast_er_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint8_t *row = rows[1];
+    const uint8_t *row = scores_8_wasm(run, y) + start;
+    const int left = start + PLAN.border;
     fast_er_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast_er_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast_er_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint8_t *above = scores_8_wasm(run, y - 1) + start, *below = scores_8_wasm(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_wasm(detection *run, const uint8_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_wasm(detection *run, int y)
 {
-    const uint8_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint8_t *)run->bars;
+    const uint8_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
+    const uint8_t *bars = (const uint8_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST_ER_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -4038,84 +4296,68 @@ V_TARGET static void suppress_8_wasm(detection *run, const uint8_t *const *rows,
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_8_wasm(run, rows, y, first_cell, start, columns, found);
+            record_8_wasm(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_wasm(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_wasm(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint8_t *bars = (uint8_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint8_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_wasm(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_wasm(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_wasm(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_wasm(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint8_t *row = inner > 0 ? final_scores_8_wasm(run, y) : NULL;
-    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint8_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_wasm(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint8_t *)run->bars)[x] = (uint8_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 {
-    const fast_er_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_wasm(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint8_t *rows[3] = {NULL, final_scores_8_wasm(run, first - 1), final_scores_8_wasm(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_wasm(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_wasm(run, y + 1);
-            suppress_8_wasm(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_wasm(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_wasm(run);
+            prepare_scores_8_wasm(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_wasm(run, y);
+            else
+                find_corners_8_wasm(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -4140,6 +4382,7 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_LANES 8
 #define V_LOAD(p) wasm_v128_load(p)
 #define V_STORE(p, a) wasm_v128_store(p, a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) wasm_u16x8_splat((uint16_t)(n))
 #define V_MIN(a, b) wasm_u16x8_min(a, b)
 #define V_MAX(a, b) wasm_u16x8_max(a, b)
@@ -4148,63 +4391,63 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)wasm_i16x8_bitmask(wasm_u16x8_gt(a, b)))
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_wasm(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_wasm(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_wasm(detection *run, int y)
+V_TARGET static void prepare_pixels_16_wasm(detection *run)
 {
-    return run->inner < V_LANES ? padded_16_wasm(run, y) : (const uint16_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
 }
 
-V_TARGET static void fetch_window_16_wasm(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_wasm(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_16_wasm(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_wasm(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_wasm(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[9];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 64 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_16_wasm(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
+            __builtin_prefetch(ahead + x);
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)__builtin_ctzll(open);
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= (uint64_t)(V_ABOVE(margin, bar) != 0) << i;
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        *marks++ = hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[9];
-    fetch_window_16_wasm(run, y, window);
-    tree0_16_wasm(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_16_wasm(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -4212,6 +4455,7 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -4233,76 +4477,96 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #define V_ABOVE(a, b) ((V_MASK)wasm_i16x8_bitmask(wasm_u16x8_gt(a, b)))
 #define V_FIRST(mask) __builtin_ctz((mask) | 1u << V_LANES)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_16_wasm(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_wasm(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_16_wasm(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint16_t *final_scores_16_wasm(detection *run, int y)
+V_TARGET static void prepare_scores_16_wasm(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return scores_16_wasm(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        score_trees_16_wasm(run, y, &out);
+        close_row_16_wasm(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_wasm(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint16_t *scores_16_wasm(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_16_wasm(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_16_wasm(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast_er_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_16_wasm(run, y) + start;
+    const int left = start + PLAN.border;
     fast_er_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast_er_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast_er_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_16_wasm(run, y - 1) + start, *below = scores_16_wasm(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_wasm(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_wasm(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        open = marks_of(run, y)[start / (64 * V_LANES)];
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST_ER_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -4315,84 +4579,68 @@ V_TARGET static void suppress_16_wasm(detection *run, const uint16_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_16_wasm(run, rows, y, first_cell, start, columns, found);
+            record_16_wasm(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_wasm(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_wasm(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_wasm(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_wasm(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_wasm(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_wasm(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_16_wasm(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_wasm(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 {
-    const fast_er_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_wasm(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_16_wasm(run, first - 1), final_scores_16_wasm(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_wasm(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_wasm(run, y + 1);
-            suppress_16_wasm(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_wasm(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_wasm(run);
+            prepare_scores_16_wasm(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_wasm(run, y);
+            else
+                find_corners_16_wasm(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -4420,70 +4668,69 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 #define V_LANES 1
 #define V_LOAD(p) ((V)*(p))
 #define V_STORE(p, a) (*(p) = (uint8_t)(a))
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define V_SUBS(a, b) ((a) > (b) ? (a) - (b) : 0)
+#define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)((a) > (b)))
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_plain(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_plain(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_plain(detection *run, int y)
+V_TARGET static void prepare_pixels_8_plain(detection *run)
 {
-    return run->inner < V_LANES ? padded_8_plain(run, y) : (const uint8_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
 }
 
-V_TARGET static void fetch_window_8_plain(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_plain(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_8_plain(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_plain(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_plain(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const uint8_t *window[9];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 1 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 1 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_8_plain(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)0;
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        (void)hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[9];
-    fetch_window_8_plain(run, y, window);
-    tree0_8_plain(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_8_plain(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -4491,6 +4738,7 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -4507,82 +4755,101 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #define V_PUT(p, a) (*(volatile uint8_t *)(p) = (uint8_t)(a))
 #define V_SPLAT(n) ((V)(n))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define V_SUBS(a, b) ((a) > (b) ? (a) - (b) : 0)
+#define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)((a) > (b)))
 #define V_FIRST(mask) 0
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint8_t *scores_8_plain(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_plain(uint8_t *row, ptrdiff_t width)
 {
-    uint8_t *out = (uint8_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_8_plain(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint8_t *final_scores_8_plain(detection *run, int y)
+V_TARGET static void prepare_scores_8_plain(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint8_t *)run->zeros;
-    return scores_8_plain(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint8_t *out = (uint8_t *)slot(&run->scores, y);
+        score_trees_8_plain(run, y, &out);
+        close_row_8_plain(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_plain(detection *run, const uint8_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint8_t *scores_8_plain(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint8_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_8_plain(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint8_t *row = scores_8_plain(run, y);
+    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint8_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast_er_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint8_t *row = rows[1];
+    const uint8_t *row = scores_8_plain(run, y) + start;
+    const int left = start + PLAN.border;
     fast_er_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast_er_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast_er_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint8_t *above = scores_8_plain(run, y - 1) + start, *below = scores_8_plain(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_plain(detection *run, const uint8_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_plain(detection *run, int y)
 {
-    const uint8_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint8_t *)run->bars;
+    const uint8_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
+    const uint8_t *bars = (const uint8_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += 1 * V_LANES) {
-        V_MASK peaks[1] = {0};
-        uint16_t columns[1 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 0 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = 0, x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST_ER_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -4595,81 +4862,65 @@ V_TARGET static void suppress_8_plain(detection *run, const uint8_t *const *rows
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = 0;
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_8_plain(run, rows, y, first_cell, start, columns, found);
+            record_8_plain(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_plain(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_plain(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint8_t *bars = (uint8_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint8_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_plain(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_plain(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_plain(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_plain(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint8_t *row = inner > 0 ? final_scores_8_plain(run, y) : NULL;
-    uint8_t *out = (uint8_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint8_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_plain(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint8_t *)run->bars)[x] = (uint8_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 {
-    const fast_er_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_plain(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint8_t *rows[3] = {NULL, final_scores_8_plain(run, first - 1), final_scores_8_plain(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_plain(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_plain(run, y + 1);
-            suppress_8_plain(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_plain(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_plain(run);
+            prepare_scores_8_plain(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_plain(run, y);
+            else
+                find_corners_8_plain(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -4694,70 +4945,69 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 #define V_LANES 1
 #define V_LOAD(p) ((V)*(p))
 #define V_STORE(p, a) (*(p) = (uint16_t)(a))
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define V_SUBS(a, b) ((a) > (b) ? (a) - (b) : 0)
+#define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)((a) > (b)))
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_plain(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_plain(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_plain(detection *run, int y)
+V_TARGET static void prepare_pixels_16_plain(detection *run)
 {
-    return run->inner < V_LANES ? padded_16_plain(run, y) : (const uint16_t *)run->image + y * run->stride;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
 }
 
-V_TARGET static void fetch_window_16_plain(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_plain(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = source_16_plain(run, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_plain(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_plain(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
+    const uint16_t *window[9];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    /* Mark the vectors that may hold a corner, and then score those: a branch for each would be
-     * mispredicted too often. */
-    const V bar = V_SPLAT(threshold);
-    for (int start = 0; start < width; start += 1 * V_LANES) {
-        const ptrdiff_t end = lesser(start + 1 * V_LANES, width);
-        ptrdiff_t at = start;
-        uint64_t open = 0, hits = 0; /* bit 0 of `open` is the last vector */
-        for (; at < end; at += V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
+    fetch_window_16_plain(run, y, window);
+    const V bar = V_SPLAT(run->lowest);
+    mark_set *promising = (mark_set *)slot(&run->promising, y);
+    for (ptrdiff_t at = 0; at < width;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+        mark_set open = 0, hits = 0;
+        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+            ptrdiff_t x = at < last ? at : last;
             BOUND_0(margin);
             V_STORE(out + at, V_SPLAT(0));
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
-        for (const size_t top = (size_t)(at - start) / V_LANES - 1; open; open &= open - 1) {
-            const size_t i = top - (size_t)0;
-            const ptrdiff_t x = lesser(start + (int)i * V_LANES, last);
+        for (; open; open &= open - 1) {
+            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
+            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
         }
-        (void)hits;
+        *promising++ = hits;
     }
 }
 
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[9];
-    fetch_window_16_plain(run, y, window);
-    tree0_16_plain(window, run->inner, run->lowest, out[0], marks_of(run, y));
+    tree0_16_plain(run, y, out[0]);
 }
 
 #undef V_TARGET
@@ -4765,6 +5015,7 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -4781,82 +5032,101 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #define V_PUT(p, a) (*(volatile uint16_t *)(p) = (uint16_t)(a))
 #define V_SPLAT(n) ((V)(n))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define V_SUBS(a, b) ((a) > (b) ? (a) - (b) : 0)
+#define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)((a) > (b)))
 #define V_FIRST(mask) 0
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_16_plain(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_plain(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    score_trees_16_plain(run, y, &out);
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
 }
 
-V_TARGET static const uint16_t *final_scores_16_plain(detection *run, int y)
+V_TARGET static void prepare_scores_16_plain(detection *run)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return scores_16_plain(run, y);
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        score_trees_16_plain(run, y, &out);
+        close_row_16_plain(out, width);
+    }
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_plain(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+static inline const uint16_t *scores_16_plain(const detection *run, int y)
+{
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
+}
+
+V_TARGET static void write_map_row_16_plain(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_16_plain(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const fast_er_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_16_plain(run, y) + start;
+    const int left = start + PLAN.border;
     fast_er_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            fast_er_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            fast_er_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_16_plain(run, y - 1) + start, *below = scores_16_plain(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_plain(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_plain(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += 1 * V_LANES) {
-        V_MASK peaks[1] = {0};
-        uint16_t columns[1 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 0 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = 0, x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != FAST_ER_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -4869,81 +5139,65 @@ V_TARGET static void suppress_16_plain(detection *run, const uint16_t *const *ro
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = 0;
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_16_plain(run, rows, y, first_cell, start, columns, found);
+            record_16_plain(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_plain(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_plain(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    if (run->cells == 1 && !run->options->subpixel && !run->map)
+        run->lowest = bar + 1;
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_plain(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_plain(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_plain(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    if (!run->options->subpixel)
-        run->lowest = greater(bar, (int32_t)culled[0]) + 1;
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_plain(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_16_plain(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_plain(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_plain(detection *run)
 {
-    const fast_er_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_plain(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_16_plain(run, first - 1), final_scores_16_plain(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_plain(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_plain(run, y + 1);
-            suppress_16_plain(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_plain(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_plain(run);
+            prepare_scores_16_plain(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_plain(run, y);
+            else
+                find_corners_16_plain(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -5010,7 +5264,7 @@ static ptrdiff_t start8(detection *run, const void *image, ptrdiff_t stride, voi
     if (!work || lay_out(run, work) > size)
         return FAST_ER_WORK_TOO_SMALL;
     run->image = image, run->stride = stride;
-    reset(run);
+    reset_grid(run);
 #if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 0)
         return scan_8_avx512(run);
@@ -5045,7 +5299,7 @@ static ptrdiff_t start16(detection *run, const void *image, ptrdiff_t stride, vo
     if (!work || lay_out(run, work) > size)
         return FAST_ER_WORK_TOO_SMALL;
     run->image = image, run->stride = stride;
-    reset(run);
+    reset_grid(run);
 #if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 0)
         return scan_16_avx512(run);
@@ -5095,7 +5349,7 @@ ptrdiff_t fast_er_score_map(const uint8_t *image, int width, int height, ptrdiff
     detection run;
     if (!configure(&run, width, height, 1, options))
         return FAST_ER_BAD_ARGUMENT;
-    run.map = scores, run.lowest = 1;
+    run.map = scores, run.lowest = 1, run.quota = 0;
     return start8(&run, image, stride, work, work_size);
 }
 
@@ -5121,7 +5375,7 @@ ptrdiff_t fast_er_score_map16(const uint16_t *image, int width, int height, ptrd
     detection run;
     if (!configure(&run, width, height, 2, options))
         return FAST_ER_BAD_ARGUMENT;
-    run.map = scores, run.lowest = 1;
+    run.map = scores, run.lowest = 1, run.quota = 0;
     return start16(&run, image, stride, work, work_size);
 }
 
@@ -5129,7 +5383,7 @@ size_t fast_er_select(fast_er_corner *corners, size_t count, const fast_er_optio
     fast_er_corner *spare, uint32_t *tally)
 {
     detection run;
-    if (!configure(&run, 0, 0, 1, options) || !run.quota)
+    if (!configure(&run, 0, 0, 2, options) || !run.quota)
         return count;
     run.pool = run.corners = corners, run.spare = spare, run.tally = tally;
     run.count = run.capacity = count;

@@ -15,8 +15,9 @@
 
 typedef struct {
     int border;
-    int image_passes, image_spacing[4];
-    int score_passes, score_spacing[4];
+    /* A smoothing's reach is the sum of its spacings. */
+    int image_passes, image_spacing[4], image_reach;
+    int score_passes, score_spacing[4], score_reach;
     int trees, adding, shift[16]; /* the first `adding` trees add, and the rest subtract */
 } detector_plan;
 
@@ -24,8 +25,10 @@ static const detector_plan PLAN = {
     7, /* border */
     2, /* image_passes */
     {1, 1}, /* image_spacing */
+    2, /* image_reach */
     2, /* score_passes */
     {1, 1}, /* score_spacing */
+    2, /* score_reach */
     5, /* trees */
     4, /* adding */
     {6, 5, 4, 5, 4}, /* shift */
@@ -36,504 +39,535 @@ static const detector_plan PLAN = {
 #define AT(dx, dy) window[7 + (dy)][x + 7 + (dx)]
 
 #define MARGIN_0(result) do { \
-    const V v0 = PIXEL(0, 0); \
-    const V v1 = PIXEL(-2, -2); \
-    const V v2 = PIXEL(-3, -1); \
-    const V v3 = V_MIN(v2, v1); \
+    const V v0 = PIXEL(1, -3); \
+    const V v1 = PIXEL(2, -2); \
+    const V v2 = V_MAX(v0, v1); V_PIN(v2, x); \
+    const V v3 = PIXEL(-1, -3); \
     const V v4 = PIXEL(0, -4); \
-    const V v5 = PIXEL(-1, -3); \
-    const V v6 = V_MIN(v5, v4); \
-    const V v7 = PIXEL(1, -3); \
-    const V v8 = PIXEL(0, 4); \
-    const V v9 = V_MAX(v8, v7); \
-    const V v10 = V_MIN(v9, v6); \
-    const V v11 = PIXEL(1, 3); \
-    const V v12 = V_MIN(v8, v11); \
-    const V v13 = PIXEL(2, 2); \
-    const V v14 = V_MAX(v5, v13); \
-    const V v15 = V_MIN(v14, v12); \
-    const V v16 = V_MAX(v15, v10); \
-    const V v17 = PIXEL(-3, 1); \
-    const V v18 = PIXEL(-4, 0); \
-    const V v19 = V_MIN(v18, v17); \
-    const V v20 = V_MIN(v19, v16); \
+    const V v5 = V_MAX(v3, v4); V_PIN(v5, x); \
+    const V v6 = PIXEL(-4, 0); \
+    const V v7 = PIXEL(3, 1); \
+    const V v8 = V_MIN(v6, v7); V_PIN(v8, x); \
+    const V v9 = PIXEL(3, -1); \
+    const V v10 = PIXEL(4, 0); \
+    const V v11 = V_MAX(v9, v10); V_PIN(v11, x); \
+    const V v12 = V_MAX(v8, v11); V_PIN(v12, x); \
+    const V v13 = PIXEL(-3, 1); \
+    const V v14 = V_MAX(v6, v13); V_PIN(v14, x); \
+    const V v15 = PIXEL(-2, 2); \
+    const V v16 = V_MIN(v15, v9); V_PIN(v16, x); \
+    const V v17 = V_MAX(v16, v14); V_PIN(v17, x); \
+    const V v18 = V_MIN(v12, v17); V_PIN(v18, x); \
+    const V v19 = V_MAX(v5, v18); V_PIN(v19, x); \
+    const V v20 = V_MAX(v2, v19); V_PIN(v20, x); \
     const V v21 = PIXEL(-1, 3); \
-    const V v22 = PIXEL(-2, 2); \
-    const V v23 = V_MIN(v22, v21); \
-    const V v24 = V_MIN(v23, v20); \
-    const V v25 = PIXEL(3, -1); \
-    const V v26 = V_MAX(v22, v25); \
-    const V v27 = V_MIN(v26, v19); \
-    const V v28 = PIXEL(4, 0); \
-    const V v29 = V_MIN(v25, v28); \
-    const V v30 = PIXEL(3, 1); \
-    const V v31 = V_MAX(v18, v30); \
-    const V v32 = V_MIN(v31, v29); \
-    const V v33 = V_MAX(v32, v27); \
-    const V v34 = V_MIN(v6, v33); \
-    const V v35 = PIXEL(2, -2); \
-    const V v36 = V_MIN(v7, v35); \
-    const V v37 = V_MIN(v36, v34); \
-    const V v38 = V_MAX(v37, v24); \
-    const V v39 = V_MIN(v38, v3); \
-    const V v40 = V_MIN(v13, v30); \
-    const V v41 = V_MAX(v2, v28); \
-    const V v42 = V_MIN(v41, v19); \
-    const V v43 = V_MAX(v17, v35); \
-    const V v44 = V_MIN(v43, v29); \
-    const V v45 = V_MAX(v44, v42); \
-    const V v46 = V_MIN(v12, v45); \
-    const V v47 = V_MIN(v23, v46); \
-    const V v48 = V_MAX(v1, v11); \
-    const V v49 = V_MIN(v48, v6); \
-    const V v50 = V_MAX(v21, v4); \
-    const V v51 = V_MIN(v50, v12); \
-    const V v52 = V_MAX(v51, v49); \
-    const V v53 = V_MIN(v29, v52); \
-    const V v54 = V_MIN(v36, v53); \
-    const V v55 = V_MAX(v54, v47); \
-    const V v56 = V_MIN(v55, v40); \
-    const V v57 = V_MAX(v56, v39); \
-    const V v58 = V_SUBS(v57, v0); \
-    const V v59 = V_MAX(v2, v1); \
-    const V v60 = V_MAX(v5, v4); \
-    const V v61 = V_MIN(v8, v7); \
-    const V v62 = V_MAX(v61, v60); \
-    const V v63 = V_MAX(v8, v11); \
-    const V v64 = V_MIN(v5, v13); \
-    const V v65 = V_MAX(v64, v63); \
-    const V v66 = V_MIN(v65, v62); \
-    const V v67 = V_MAX(v18, v17); \
-    const V v68 = V_MAX(v67, v66); \
-    const V v69 = V_MAX(v22, v21); \
-    const V v70 = V_MAX(v69, v68); \
-    const V v71 = V_MIN(v22, v25); \
-    const V v72 = V_MAX(v71, v67); \
-    const V v73 = V_MAX(v25, v28); \
-    const V v74 = V_MIN(v18, v30); \
-    const V v75 = V_MAX(v74, v73); \
-    const V v76 = V_MIN(v75, v72); \
-    const V v77 = V_MAX(v60, v76); \
-    const V v78 = V_MAX(v7, v35); \
-    const V v79 = V_MAX(v78, v77); \
-    const V v80 = V_MIN(v79, v70); \
-    const V v81 = V_MAX(v80, v59); \
-    const V v82 = V_MAX(v13, v30); \
-    const V v83 = V_MIN(v2, v28); \
-    const V v84 = V_MAX(v83, v67); \
-    const V v85 = V_MIN(v17, v35); \
-    const V v86 = V_MAX(v85, v73); \
-    const V v87 = V_MIN(v86, v84); \
-    const V v88 = V_MAX(v63, v87); \
-    const V v89 = V_MAX(v69, v88); \
-    const V v90 = V_MIN(v1, v11); \
-    const V v91 = V_MAX(v90, v60); \
-    const V v92 = V_MIN(v21, v4); \
-    const V v93 = V_MAX(v92, v63); \
-    const V v94 = V_MIN(v93, v91); \
-    const V v95 = V_MAX(v73, v94); \
-    const V v96 = V_MAX(v78, v95); \
-    const V v97 = V_MIN(v96, v89); \
-    const V v98 = V_MAX(v97, v82); \
-    const V v99 = V_MIN(v98, v81); \
-    const V v100 = V_SUBS(v0, v99); \
-    const V v101 = V_MAX(v100, v58); \
-    result = v101; \
+    const V v22 = V_MAX(v15, v21); V_PIN(v22, x); \
+    const V v23 = PIXEL(2, 2); \
+    const V v24 = V_MIN(v3, v23); V_PIN(v24, x); \
+    const V v25 = PIXEL(0, 4); \
+    const V v26 = PIXEL(1, 3); \
+    const V v27 = V_MAX(v25, v26); V_PIN(v27, x); \
+    const V v28 = V_MAX(v24, v27); V_PIN(v28, x); \
+    const V v29 = V_MIN(v25, v0); V_PIN(v29, x); \
+    const V v30 = V_MAX(v29, v5); V_PIN(v30, x); \
+    const V v31 = V_MIN(v28, v30); V_PIN(v31, x); \
+    const V v32 = V_MAX(v14, v31); V_PIN(v32, x); \
+    const V v33 = V_MAX(v22, v32); V_PIN(v33, x); \
+    const V v34 = V_MIN(v20, v33); V_PIN(v34, x); \
+    const V v35 = PIXEL(-3, -1); \
+    const V v36 = PIXEL(-2, -2); \
+    const V v37 = V_MAX(v35, v36); V_PIN(v37, x); \
+    const V v38 = V_MAX(v34, v37); V_PIN(v38, x); \
+    const V v39 = V_MIN(v36, v26); V_PIN(v39, x); \
+    const V v40 = V_MAX(v39, v5); V_PIN(v40, x); \
+    const V v41 = V_MIN(v21, v4); V_PIN(v41, x); \
+    const V v42 = V_MAX(v41, v27); V_PIN(v42, x); \
+    const V v43 = V_MIN(v42, v40); V_PIN(v43, x); \
+    const V v44 = V_MAX(v11, v43); V_PIN(v44, x); \
+    const V v45 = V_MAX(v2, v44); V_PIN(v45, x); \
+    const V v46 = V_MIN(v35, v10); V_PIN(v46, x); \
+    const V v47 = V_MAX(v46, v14); V_PIN(v47, x); \
+    const V v48 = PIXEL(-3, 1); \
+    const V v49 = V_MIN(v48, v1); V_PIN(v49, x); \
+    const V v50 = V_MAX(v49, v11); V_PIN(v50, x); \
+    const V v51 = V_MIN(v50, v47); V_PIN(v51, x); \
+    const V v52 = V_MAX(v27, v51); V_PIN(v52, x); \
+    const V v53 = V_MAX(v22, v52); V_PIN(v53, x); \
+    const V v54 = V_MIN(v45, v53); V_PIN(v54, x); \
+    const V v55 = PIXEL(2, 2); \
+    const V v56 = PIXEL(3, 1); \
+    const V v57 = V_MAX(v55, v56); V_PIN(v57, x); \
+    const V v58 = V_MAX(v54, v57); V_PIN(v58, x); \
+    const V v59 = V_MIN(v58, v38); V_PIN(v59, x); \
+    const V v60 = PIXEL(0, 0); \
+    const V v61 = V_SUBS(v60, v59); V_PIN(v61, x); \
+    const V v62 = V_MIN(v35, v36); V_PIN(v62, x); \
+    const V v63 = V_MAX(v36, v26); V_PIN(v63, x); \
+    const V v64 = PIXEL(0, 4); \
+    const V v65 = V_MIN(v64, v26); V_PIN(v65, x); \
+    const V v66 = PIXEL(1, -3); \
+    const V v67 = V_MAX(v64, v66); V_PIN(v67, x); \
+    const V v68 = V_MIN(v66, v1); V_PIN(v68, x); \
+    const V v69 = V_MAX(v48, v1); V_PIN(v69, x); \
+    const V v70 = PIXEL(-4, 0); \
+    const V v71 = V_MIN(v70, v48); V_PIN(v71, x); \
+    const V v72 = V_MAX(v70, v56); V_PIN(v72, x); \
+    const V v73 = V_MIN(v55, v56); V_PIN(v73, x); \
+    const V v74 = PIXEL(-1, -3); \
+    const V v75 = V_MAX(v74, v55); V_PIN(v75, x); \
+    const V v76 = V_MIN(v75, v65); V_PIN(v76, x); \
+    const V v77 = V_MIN(v74, v4); V_PIN(v77, x); \
+    const V v78 = V_MIN(v63, v77); V_PIN(v78, x); \
+    const V v79 = V_MIN(v67, v77); V_PIN(v79, x); \
+    const V v80 = V_MAX(v76, v79); V_PIN(v80, x); \
+    const V v81 = V_MIN(v71, v80); V_PIN(v81, x); \
+    const V v82 = V_MAX(v21, v4); V_PIN(v82, x); \
+    const V v83 = V_MIN(v82, v65); V_PIN(v83, x); \
+    const V v84 = V_MAX(v83, v78); V_PIN(v84, x); \
+    const V v85 = PIXEL(-2, 2); \
+    const V v86 = V_MIN(v85, v21); V_PIN(v86, x); \
+    const V v87 = V_MIN(v86, v81); V_PIN(v87, x); \
+    const V v88 = PIXEL(3, -1); \
+    const V v89 = V_MAX(v85, v88); V_PIN(v89, x); \
+    const V v90 = V_MIN(v89, v71); V_PIN(v90, x); \
+    const V v91 = V_MIN(v88, v10); V_PIN(v91, x); \
+    const V v92 = V_MIN(v91, v84); V_PIN(v92, x); \
+    const V v93 = V_MIN(v68, v92); V_PIN(v93, x); \
+    const V v94 = V_MIN(v69, v91); V_PIN(v94, x); \
+    const V v95 = V_MIN(v72, v91); V_PIN(v95, x); \
+    const V v96 = V_MAX(v95, v90); V_PIN(v96, x); \
+    const V v97 = V_MIN(v77, v96); V_PIN(v97, x); \
+    const V v98 = V_MIN(v68, v97); V_PIN(v98, x); \
+    const V v99 = V_MAX(v98, v87); V_PIN(v99, x); \
+    const V v100 = V_MIN(v99, v62); V_PIN(v100, x); \
+    const V v101 = PIXEL(-3, -1); \
+    const V v102 = V_MAX(v101, v10); V_PIN(v102, x); \
+    const V v103 = V_MIN(v102, v71); V_PIN(v103, x); \
+    const V v104 = V_MAX(v94, v103); V_PIN(v104, x); \
+    const V v105 = V_MIN(v65, v104); V_PIN(v105, x); \
+    const V v106 = V_MIN(v86, v105); V_PIN(v106, x); \
+    const V v107 = V_MAX(v93, v106); V_PIN(v107, x); \
+    const V v108 = V_MIN(v107, v73); V_PIN(v108, x); \
+    const V v109 = V_MAX(v108, v100); V_PIN(v109, x); \
+    const V v110 = PIXEL(0, 0); \
+    const V v111 = V_SUBS(v109, v110); V_PIN(v111, x); \
+    const V v112 = V_MAX(v61, v111); V_PIN(v112, x); \
+    result = v112; \
 } while (0)
 
 #define MARGIN_1(result) do { \
-    const V v0 = PIXEL(0, 0); \
-    const V v1 = PIXEL(-5, -5); \
-    const V v2 = PIXEL(-6, -3); \
-    const V v3 = V_MIN(v2, v1); \
+    const V v0 = PIXEL(3, -6); \
+    const V v1 = PIXEL(5, -5); \
+    const V v2 = V_MAX(v0, v1); V_PIN(v2, x); \
+    const V v3 = PIXEL(-3, -6); \
     const V v4 = PIXEL(0, -7); \
-    const V v5 = PIXEL(-3, -6); \
-    const V v6 = V_MIN(v5, v4); \
-    const V v7 = PIXEL(3, -6); \
-    const V v8 = PIXEL(0, 7); \
-    const V v9 = V_MAX(v8, v7); \
-    const V v10 = V_MIN(v9, v6); \
-    const V v11 = PIXEL(3, 6); \
-    const V v12 = V_MIN(v8, v11); \
-    const V v13 = PIXEL(5, 5); \
-    const V v14 = V_MAX(v5, v13); \
-    const V v15 = V_MIN(v14, v12); \
-    const V v16 = V_MAX(v15, v10); \
-    const V v17 = PIXEL(-6, 3); \
-    const V v18 = PIXEL(-7, 0); \
-    const V v19 = V_MIN(v18, v17); \
-    const V v20 = V_MIN(v19, v16); \
+    const V v5 = V_MAX(v3, v4); V_PIN(v5, x); \
+    const V v6 = PIXEL(-7, 0); \
+    const V v7 = PIXEL(6, 3); \
+    const V v8 = V_MIN(v6, v7); V_PIN(v8, x); \
+    const V v9 = PIXEL(6, -3); \
+    const V v10 = PIXEL(7, 0); \
+    const V v11 = V_MAX(v9, v10); V_PIN(v11, x); \
+    const V v12 = V_MAX(v8, v11); V_PIN(v12, x); \
+    const V v13 = PIXEL(-6, 3); \
+    const V v14 = V_MAX(v6, v13); V_PIN(v14, x); \
+    const V v15 = PIXEL(-5, 5); \
+    const V v16 = V_MIN(v15, v9); V_PIN(v16, x); \
+    const V v17 = V_MAX(v16, v14); V_PIN(v17, x); \
+    const V v18 = V_MIN(v12, v17); V_PIN(v18, x); \
+    const V v19 = V_MAX(v5, v18); V_PIN(v19, x); \
+    const V v20 = V_MAX(v2, v19); V_PIN(v20, x); \
     const V v21 = PIXEL(-3, 6); \
-    const V v22 = PIXEL(-5, 5); \
-    const V v23 = V_MIN(v22, v21); \
-    const V v24 = V_MIN(v23, v20); \
-    const V v25 = PIXEL(6, -3); \
-    const V v26 = V_MAX(v22, v25); \
-    const V v27 = V_MIN(v26, v19); \
-    const V v28 = PIXEL(7, 0); \
-    const V v29 = V_MIN(v25, v28); \
-    const V v30 = PIXEL(6, 3); \
-    const V v31 = V_MAX(v18, v30); \
-    const V v32 = V_MIN(v31, v29); \
-    const V v33 = V_MAX(v32, v27); \
-    const V v34 = V_MIN(v6, v33); \
-    const V v35 = PIXEL(5, -5); \
-    const V v36 = V_MIN(v7, v35); \
-    const V v37 = V_MIN(v36, v34); \
-    const V v38 = V_MAX(v37, v24); \
-    const V v39 = V_MIN(v38, v3); \
-    const V v40 = V_MIN(v13, v30); \
-    const V v41 = V_MAX(v2, v28); \
-    const V v42 = V_MIN(v41, v19); \
-    const V v43 = V_MAX(v17, v35); \
-    const V v44 = V_MIN(v43, v29); \
-    const V v45 = V_MAX(v44, v42); \
-    const V v46 = V_MIN(v12, v45); \
-    const V v47 = V_MIN(v23, v46); \
-    const V v48 = V_MAX(v1, v11); \
-    const V v49 = V_MIN(v48, v6); \
-    const V v50 = V_MAX(v21, v4); \
-    const V v51 = V_MIN(v50, v12); \
-    const V v52 = V_MAX(v51, v49); \
-    const V v53 = V_MIN(v29, v52); \
-    const V v54 = V_MIN(v36, v53); \
-    const V v55 = V_MAX(v54, v47); \
-    const V v56 = V_MIN(v55, v40); \
-    const V v57 = V_MAX(v56, v39); \
-    const V v58 = V_SUBS(v57, v0); \
-    const V v59 = V_MAX(v2, v1); \
-    const V v60 = V_MAX(v5, v4); \
-    const V v61 = V_MIN(v8, v7); \
-    const V v62 = V_MAX(v61, v60); \
-    const V v63 = V_MAX(v8, v11); \
-    const V v64 = V_MIN(v5, v13); \
-    const V v65 = V_MAX(v64, v63); \
-    const V v66 = V_MIN(v65, v62); \
-    const V v67 = V_MAX(v18, v17); \
-    const V v68 = V_MAX(v67, v66); \
-    const V v69 = V_MAX(v22, v21); \
-    const V v70 = V_MAX(v69, v68); \
-    const V v71 = V_MIN(v22, v25); \
-    const V v72 = V_MAX(v71, v67); \
-    const V v73 = V_MAX(v25, v28); \
-    const V v74 = V_MIN(v18, v30); \
-    const V v75 = V_MAX(v74, v73); \
-    const V v76 = V_MIN(v75, v72); \
-    const V v77 = V_MAX(v60, v76); \
-    const V v78 = V_MAX(v7, v35); \
-    const V v79 = V_MAX(v78, v77); \
-    const V v80 = V_MIN(v79, v70); \
-    const V v81 = V_MAX(v80, v59); \
-    const V v82 = V_MAX(v13, v30); \
-    const V v83 = V_MIN(v2, v28); \
-    const V v84 = V_MAX(v83, v67); \
-    const V v85 = V_MIN(v17, v35); \
-    const V v86 = V_MAX(v85, v73); \
-    const V v87 = V_MIN(v86, v84); \
-    const V v88 = V_MAX(v63, v87); \
-    const V v89 = V_MAX(v69, v88); \
-    const V v90 = V_MIN(v1, v11); \
-    const V v91 = V_MAX(v90, v60); \
-    const V v92 = V_MIN(v21, v4); \
-    const V v93 = V_MAX(v92, v63); \
-    const V v94 = V_MIN(v93, v91); \
-    const V v95 = V_MAX(v73, v94); \
-    const V v96 = V_MAX(v78, v95); \
-    const V v97 = V_MIN(v96, v89); \
-    const V v98 = V_MAX(v97, v82); \
-    const V v99 = V_MIN(v98, v81); \
-    const V v100 = V_SUBS(v0, v99); \
-    const V v101 = V_MAX(v100, v58); \
-    result = v101; \
+    const V v22 = V_MAX(v15, v21); V_PIN(v22, x); \
+    const V v23 = PIXEL(5, 5); \
+    const V v24 = V_MIN(v3, v23); V_PIN(v24, x); \
+    const V v25 = PIXEL(0, 7); \
+    const V v26 = PIXEL(3, 6); \
+    const V v27 = V_MAX(v25, v26); V_PIN(v27, x); \
+    const V v28 = V_MAX(v24, v27); V_PIN(v28, x); \
+    const V v29 = V_MIN(v25, v0); V_PIN(v29, x); \
+    const V v30 = V_MAX(v29, v5); V_PIN(v30, x); \
+    const V v31 = V_MIN(v28, v30); V_PIN(v31, x); \
+    const V v32 = V_MAX(v14, v31); V_PIN(v32, x); \
+    const V v33 = V_MAX(v22, v32); V_PIN(v33, x); \
+    const V v34 = V_MIN(v20, v33); V_PIN(v34, x); \
+    const V v35 = PIXEL(-6, -3); \
+    const V v36 = PIXEL(-5, -5); \
+    const V v37 = V_MAX(v35, v36); V_PIN(v37, x); \
+    const V v38 = V_MAX(v34, v37); V_PIN(v38, x); \
+    const V v39 = V_MIN(v36, v26); V_PIN(v39, x); \
+    const V v40 = V_MAX(v39, v5); V_PIN(v40, x); \
+    const V v41 = V_MIN(v21, v4); V_PIN(v41, x); \
+    const V v42 = V_MAX(v41, v27); V_PIN(v42, x); \
+    const V v43 = V_MIN(v42, v40); V_PIN(v43, x); \
+    const V v44 = V_MAX(v11, v43); V_PIN(v44, x); \
+    const V v45 = V_MAX(v2, v44); V_PIN(v45, x); \
+    const V v46 = V_MIN(v35, v10); V_PIN(v46, x); \
+    const V v47 = V_MAX(v46, v14); V_PIN(v47, x); \
+    const V v48 = PIXEL(-6, 3); \
+    const V v49 = V_MIN(v48, v1); V_PIN(v49, x); \
+    const V v50 = V_MAX(v49, v11); V_PIN(v50, x); \
+    const V v51 = V_MIN(v50, v47); V_PIN(v51, x); \
+    const V v52 = V_MAX(v27, v51); V_PIN(v52, x); \
+    const V v53 = V_MAX(v22, v52); V_PIN(v53, x); \
+    const V v54 = V_MIN(v45, v53); V_PIN(v54, x); \
+    const V v55 = PIXEL(5, 5); \
+    const V v56 = PIXEL(6, 3); \
+    const V v57 = V_MAX(v55, v56); V_PIN(v57, x); \
+    const V v58 = V_MAX(v54, v57); V_PIN(v58, x); \
+    const V v59 = V_MIN(v58, v38); V_PIN(v59, x); \
+    const V v60 = PIXEL(0, 0); \
+    const V v61 = V_SUBS(v60, v59); V_PIN(v61, x); \
+    const V v62 = V_MIN(v35, v36); V_PIN(v62, x); \
+    const V v63 = V_MAX(v36, v26); V_PIN(v63, x); \
+    const V v64 = PIXEL(0, 7); \
+    const V v65 = V_MIN(v64, v26); V_PIN(v65, x); \
+    const V v66 = PIXEL(3, -6); \
+    const V v67 = V_MAX(v64, v66); V_PIN(v67, x); \
+    const V v68 = V_MIN(v66, v1); V_PIN(v68, x); \
+    const V v69 = V_MAX(v48, v1); V_PIN(v69, x); \
+    const V v70 = PIXEL(-7, 0); \
+    const V v71 = V_MIN(v70, v48); V_PIN(v71, x); \
+    const V v72 = V_MAX(v70, v56); V_PIN(v72, x); \
+    const V v73 = V_MIN(v55, v56); V_PIN(v73, x); \
+    const V v74 = PIXEL(-3, -6); \
+    const V v75 = V_MAX(v74, v55); V_PIN(v75, x); \
+    const V v76 = V_MIN(v75, v65); V_PIN(v76, x); \
+    const V v77 = V_MIN(v74, v4); V_PIN(v77, x); \
+    const V v78 = V_MIN(v63, v77); V_PIN(v78, x); \
+    const V v79 = V_MIN(v67, v77); V_PIN(v79, x); \
+    const V v80 = V_MAX(v76, v79); V_PIN(v80, x); \
+    const V v81 = V_MIN(v71, v80); V_PIN(v81, x); \
+    const V v82 = V_MAX(v21, v4); V_PIN(v82, x); \
+    const V v83 = V_MIN(v82, v65); V_PIN(v83, x); \
+    const V v84 = V_MAX(v83, v78); V_PIN(v84, x); \
+    const V v85 = PIXEL(-5, 5); \
+    const V v86 = V_MIN(v85, v21); V_PIN(v86, x); \
+    const V v87 = V_MIN(v86, v81); V_PIN(v87, x); \
+    const V v88 = PIXEL(6, -3); \
+    const V v89 = V_MAX(v85, v88); V_PIN(v89, x); \
+    const V v90 = V_MIN(v89, v71); V_PIN(v90, x); \
+    const V v91 = V_MIN(v88, v10); V_PIN(v91, x); \
+    const V v92 = V_MIN(v91, v84); V_PIN(v92, x); \
+    const V v93 = V_MIN(v68, v92); V_PIN(v93, x); \
+    const V v94 = V_MIN(v69, v91); V_PIN(v94, x); \
+    const V v95 = V_MIN(v72, v91); V_PIN(v95, x); \
+    const V v96 = V_MAX(v95, v90); V_PIN(v96, x); \
+    const V v97 = V_MIN(v77, v96); V_PIN(v97, x); \
+    const V v98 = V_MIN(v68, v97); V_PIN(v98, x); \
+    const V v99 = V_MAX(v98, v87); V_PIN(v99, x); \
+    const V v100 = V_MIN(v99, v62); V_PIN(v100, x); \
+    const V v101 = PIXEL(-6, -3); \
+    const V v102 = V_MAX(v101, v10); V_PIN(v102, x); \
+    const V v103 = V_MIN(v102, v71); V_PIN(v103, x); \
+    const V v104 = V_MAX(v94, v103); V_PIN(v104, x); \
+    const V v105 = V_MIN(v65, v104); V_PIN(v105, x); \
+    const V v106 = V_MIN(v86, v105); V_PIN(v106, x); \
+    const V v107 = V_MAX(v93, v106); V_PIN(v107, x); \
+    const V v108 = V_MIN(v107, v73); V_PIN(v108, x); \
+    const V v109 = V_MAX(v108, v100); V_PIN(v109, x); \
+    const V v110 = PIXEL(0, 0); \
+    const V v111 = V_SUBS(v109, v110); V_PIN(v111, x); \
+    const V v112 = V_MAX(v61, v111); V_PIN(v112, x); \
+    result = v112; \
 } while (0)
 
 #define MARGIN_2(result) do { \
-    const V v0 = PIXEL(0, 0); \
-    const V v1 = PIXEL(-1, 3); \
-    const V v2 = PIXEL(-4, -6); \
-    const V v3 = V_MIN(v2, v1); \
-    const V v4 = PIXEL(1, 5); \
-    const V v5 = V_MIN(v4, v3); \
-    const V v6 = PIXEL(-1, -3); \
-    const V v7 = PIXEL(-4, 6); \
-    const V v8 = V_MIN(v7, v6); \
-    const V v9 = PIXEL(1, -5); \
-    const V v10 = V_MIN(v9, v8); \
-    const V v11 = V_MAX(v10, v5); \
-    const V v12 = PIXEL(-3, 0); \
-    const V v13 = V_MIN(v12, v11); \
-    const V v14 = PIXEL(1, -3); \
-    const V v15 = PIXEL(-1, -5); \
-    const V v16 = V_MIN(v15, v14); \
-    const V v17 = PIXEL(4, 6); \
-    const V v18 = V_MIN(v17, v16); \
-    const V v19 = PIXEL(1, 3); \
-    const V v20 = PIXEL(-1, 5); \
-    const V v21 = V_MIN(v20, v19); \
-    const V v22 = PIXEL(4, -6); \
-    const V v23 = V_MIN(v22, v21); \
-    const V v24 = V_MAX(v23, v18); \
-    const V v25 = PIXEL(3, 0); \
-    const V v26 = V_MIN(v25, v24); \
-    const V v27 = V_MAX(v26, v13); \
-    const V v28 = PIXEL(3, 1); \
-    const V v29 = PIXEL(-6, 4); \
-    const V v30 = V_MIN(v29, v28); \
-    const V v31 = PIXEL(5, -1); \
-    const V v32 = V_MIN(v31, v30); \
-    const V v33 = PIXEL(-3, 1); \
-    const V v34 = PIXEL(-5, -1); \
-    const V v35 = V_MIN(v34, v33); \
-    const V v36 = PIXEL(6, 4); \
-    const V v37 = V_MIN(v36, v35); \
-    const V v38 = V_MAX(v37, v32); \
-    const V v39 = PIXEL(0, 3); \
-    const V v40 = V_MIN(v39, v38); \
-    const V v41 = V_MAX(v40, v27); \
-    const V v42 = PIXEL(3, -1); \
-    const V v43 = PIXEL(-6, -4); \
-    const V v44 = V_MIN(v43, v42); \
-    const V v45 = PIXEL(5, 1); \
-    const V v46 = V_MIN(v45, v44); \
-    const V v47 = PIXEL(-3, -1); \
-    const V v48 = PIXEL(-5, 1); \
-    const V v49 = V_MIN(v48, v47); \
-    const V v50 = PIXEL(6, -4); \
-    const V v51 = V_MIN(v50, v49); \
-    const V v52 = V_MAX(v51, v46); \
-    const V v53 = PIXEL(0, -3); \
-    const V v54 = V_MIN(v53, v52); \
-    const V v55 = V_MAX(v54, v41); \
-    const V v56 = V_SUBS(v55, v0); \
-    const V v57 = V_MAX(v2, v1); \
-    const V v58 = V_MAX(v4, v57); \
-    const V v59 = V_MAX(v7, v6); \
-    const V v60 = V_MAX(v9, v59); \
-    const V v61 = V_MIN(v60, v58); \
-    const V v62 = V_MAX(v12, v61); \
-    const V v63 = V_MAX(v15, v14); \
-    const V v64 = V_MAX(v17, v63); \
-    const V v65 = V_MAX(v20, v19); \
-    const V v66 = V_MAX(v22, v65); \
-    const V v67 = V_MIN(v66, v64); \
-    const V v68 = V_MAX(v25, v67); \
-    const V v69 = V_MIN(v68, v62); \
-    const V v70 = V_MAX(v29, v28); \
-    const V v71 = V_MAX(v31, v70); \
-    const V v72 = V_MAX(v34, v33); \
-    const V v73 = V_MAX(v36, v72); \
-    const V v74 = V_MIN(v73, v71); \
-    const V v75 = V_MAX(v39, v74); \
-    const V v76 = V_MIN(v75, v69); \
-    const V v77 = V_MAX(v43, v42); \
-    const V v78 = V_MAX(v45, v77); \
-    const V v79 = V_MAX(v48, v47); \
-    const V v80 = V_MAX(v50, v79); \
-    const V v81 = V_MIN(v80, v78); \
-    const V v82 = V_MAX(v53, v81); \
-    const V v83 = V_MIN(v82, v76); \
-    const V v84 = V_SUBS(v0, v83); \
-    const V v85 = V_MAX(v84, v56); \
+    const V v0 = PIXEL(-5, 1); \
+    const V v1 = PIXEL(-3, -1); \
+    const V v2 = V_MIN(v0, v1); V_PIN(v2, x); \
+    const V v3 = V_MAX(v0, v1); V_PIN(v3, x); \
+    const V v4 = PIXEL(6, -4); \
+    const V v5 = V_MAX(v4, v3); V_PIN(v5, x); \
+    const V v6 = V_MIN(v4, v2); V_PIN(v6, x); \
+    const V v7 = PIXEL(-6, -4); \
+    const V v8 = PIXEL(3, -1); \
+    const V v9 = V_MIN(v7, v8); V_PIN(v9, x); \
+    const V v10 = V_MAX(v7, v8); V_PIN(v10, x); \
+    const V v11 = PIXEL(5, 1); \
+    const V v12 = V_MAX(v11, v10); V_PIN(v12, x); \
+    const V v13 = V_MIN(v5, v12); V_PIN(v13, x); \
+    const V v14 = V_MIN(v11, v9); V_PIN(v14, x); \
+    const V v15 = V_MAX(v6, v14); V_PIN(v15, x); \
+    const V v16 = PIXEL(0, -3); \
+    const V v17 = V_MAX(v16, v13); V_PIN(v17, x); \
+    const V v18 = V_MIN(v16, v15); V_PIN(v18, x); \
+    const V v19 = PIXEL(-4, 6); \
+    const V v20 = PIXEL(-1, -3); \
+    const V v21 = V_MIN(v19, v20); V_PIN(v21, x); \
+    const V v22 = V_MAX(v19, v20); V_PIN(v22, x); \
+    const V v23 = PIXEL(1, -5); \
+    const V v24 = V_MAX(v23, v22); V_PIN(v24, x); \
+    const V v25 = V_MIN(v23, v21); V_PIN(v25, x); \
+    const V v26 = PIXEL(-4, -6); \
+    const V v27 = PIXEL(-1, 3); \
+    const V v28 = V_MIN(v26, v27); V_PIN(v28, x); \
+    const V v29 = PIXEL(1, 5); \
+    const V v30 = V_MIN(v29, v28); V_PIN(v30, x); \
+    const V v31 = V_MAX(v25, v30); V_PIN(v31, x); \
+    const V v32 = V_MAX(v26, v27); V_PIN(v32, x); \
+    const V v33 = V_MAX(v29, v32); V_PIN(v33, x); \
+    const V v34 = V_MIN(v24, v33); V_PIN(v34, x); \
+    const V v35 = PIXEL(-3, 0); \
+    const V v36 = V_MAX(v35, v34); V_PIN(v36, x); \
+    const V v37 = V_MIN(v35, v31); V_PIN(v37, x); \
+    const V v38 = PIXEL(-1, -5); \
+    const V v39 = PIXEL(1, -3); \
+    const V v40 = V_MIN(v38, v39); V_PIN(v40, x); \
+    const V v41 = PIXEL(4, 6); \
+    const V v42 = V_MIN(v41, v40); V_PIN(v42, x); \
+    const V v43 = V_MAX(v38, v39); V_PIN(v43, x); \
+    const V v44 = V_MAX(v41, v43); V_PIN(v44, x); \
+    const V v45 = PIXEL(-1, 5); \
+    const V v46 = PIXEL(1, 3); \
+    const V v47 = V_MIN(v45, v46); V_PIN(v47, x); \
+    const V v48 = PIXEL(4, -6); \
+    const V v49 = V_MIN(v48, v47); V_PIN(v49, x); \
+    const V v50 = V_MAX(v49, v42); V_PIN(v50, x); \
+    const V v51 = PIXEL(3, 0); \
+    const V v52 = V_MIN(v51, v50); V_PIN(v52, x); \
+    const V v53 = V_MAX(v52, v37); V_PIN(v53, x); \
+    const V v54 = V_MAX(v45, v46); V_PIN(v54, x); \
+    const V v55 = V_MAX(v48, v54); V_PIN(v55, x); \
+    const V v56 = V_MIN(v55, v44); V_PIN(v56, x); \
+    const V v57 = V_MAX(v51, v56); V_PIN(v57, x); \
+    const V v58 = V_MIN(v57, v36); V_PIN(v58, x); \
+    const V v59 = PIXEL(-5, -1); \
+    const V v60 = PIXEL(-3, 1); \
+    const V v61 = V_MIN(v59, v60); V_PIN(v61, x); \
+    const V v62 = V_MAX(v59, v60); V_PIN(v62, x); \
+    const V v63 = PIXEL(6, 4); \
+    const V v64 = V_MAX(v63, v62); V_PIN(v64, x); \
+    const V v65 = V_MIN(v63, v61); V_PIN(v65, x); \
+    const V v66 = PIXEL(-6, 4); \
+    const V v67 = PIXEL(3, 1); \
+    const V v68 = V_MIN(v66, v67); V_PIN(v68, x); \
+    const V v69 = PIXEL(5, -1); \
+    const V v70 = V_MIN(v69, v68); V_PIN(v70, x); \
+    const V v71 = V_MAX(v65, v70); V_PIN(v71, x); \
+    const V v72 = V_MAX(v66, v67); V_PIN(v72, x); \
+    const V v73 = V_MAX(v69, v72); V_PIN(v73, x); \
+    const V v74 = V_MIN(v64, v73); V_PIN(v74, x); \
+    const V v75 = PIXEL(0, 3); \
+    const V v76 = V_MAX(v75, v74); V_PIN(v76, x); \
+    const V v77 = V_MIN(v76, v58); V_PIN(v77, x); \
+    const V v78 = V_MIN(v17, v77); V_PIN(v78, x); \
+    const V v79 = PIXEL(0, 0); \
+    const V v80 = V_SUBS(v79, v78); V_PIN(v80, x); \
+    const V v81 = V_MIN(v75, v71); V_PIN(v81, x); \
+    const V v82 = V_MAX(v81, v53); V_PIN(v82, x); \
+    const V v83 = V_MAX(v18, v82); V_PIN(v83, x); \
+    const V v84 = V_SUBS(v83, v79); V_PIN(v84, x); \
+    const V v85 = V_MAX(v80, v84); V_PIN(v85, x); \
     result = v85; \
 } while (0)
 
 #define MARGIN_3(result) do { \
-    const V v0 = PIXEL(0, 0); \
-    const V v1 = PIXEL(-4, 3); \
-    const V v2 = PIXEL(-4, 1); \
-    const V v3 = V_MIN(v2, v1); \
+    const V v0 = PIXEL(1, 4); \
+    const V v1 = PIXEL(3, 4); \
+    const V v2 = V_MAX(v0, v1); V_PIN(v2, x); \
+    const V v3 = PIXEL(-3, 4); \
     const V v4 = PIXEL(-1, 4); \
-    const V v5 = PIXEL(-3, 4); \
-    const V v6 = V_MIN(v5, v4); \
-    const V v7 = PIXEL(1, 4); \
-    const V v8 = PIXEL(1, -4); \
-    const V v9 = V_MAX(v8, v7); \
-    const V v10 = V_MIN(v9, v6); \
-    const V v11 = PIXEL(3, -4); \
-    const V v12 = V_MIN(v8, v11); \
-    const V v13 = PIXEL(4, -3); \
-    const V v14 = V_MAX(v5, v13); \
-    const V v15 = V_MIN(v14, v12); \
-    const V v16 = V_MAX(v15, v10); \
-    const V v17 = PIXEL(-4, -1); \
-    const V v18 = PIXEL(-4, -3); \
-    const V v19 = V_MIN(v18, v17); \
-    const V v20 = V_MIN(v19, v16); \
+    const V v5 = V_MAX(v3, v4); V_PIN(v5, x); \
+    const V v6 = PIXEL(-4, -1); \
+    const V v7 = PIXEL(4, -1); \
+    const V v8 = V_MIN(v6, v7); V_PIN(v8, x); \
+    const V v9 = PIXEL(4, 3); \
+    const V v10 = PIXEL(4, 1); \
+    const V v11 = V_MAX(v9, v10); V_PIN(v11, x); \
+    const V v12 = V_MAX(v8, v11); V_PIN(v12, x); \
+    const V v13 = PIXEL(-4, -3); \
+    const V v14 = V_MAX(v13, v6); V_PIN(v14, x); \
+    const V v15 = PIXEL(-3, -4); \
+    const V v16 = V_MIN(v15, v9); V_PIN(v16, x); \
+    const V v17 = V_MAX(v16, v14); V_PIN(v17, x); \
+    const V v18 = V_MIN(v12, v17); V_PIN(v18, x); \
+    const V v19 = V_MAX(v5, v18); V_PIN(v19, x); \
+    const V v20 = V_MAX(v2, v19); V_PIN(v20, x); \
     const V v21 = PIXEL(-1, -4); \
-    const V v22 = PIXEL(-3, -4); \
-    const V v23 = V_MIN(v22, v21); \
-    const V v24 = V_MIN(v23, v20); \
-    const V v25 = PIXEL(4, 3); \
-    const V v26 = V_MAX(v22, v25); \
-    const V v27 = V_MIN(v26, v19); \
-    const V v28 = PIXEL(4, 1); \
-    const V v29 = V_MIN(v25, v28); \
-    const V v30 = PIXEL(4, -1); \
-    const V v31 = V_MAX(v17, v30); \
-    const V v32 = V_MIN(v31, v29); \
-    const V v33 = V_MAX(v32, v27); \
-    const V v34 = V_MIN(v6, v33); \
-    const V v35 = PIXEL(3, 4); \
-    const V v36 = V_MIN(v7, v35); \
-    const V v37 = V_MIN(v36, v34); \
-    const V v38 = V_MAX(v37, v24); \
-    const V v39 = V_MIN(v38, v3); \
-    const V v40 = V_MIN(v13, v30); \
-    const V v41 = V_MAX(v2, v28); \
-    const V v42 = V_MIN(v41, v19); \
-    const V v43 = V_MAX(v18, v35); \
-    const V v44 = V_MIN(v43, v29); \
-    const V v45 = V_MAX(v44, v42); \
-    const V v46 = V_MIN(v12, v45); \
-    const V v47 = V_MIN(v23, v46); \
-    const V v48 = V_MAX(v1, v11); \
-    const V v49 = V_MIN(v48, v6); \
-    const V v50 = V_MAX(v21, v4); \
-    const V v51 = V_MIN(v50, v12); \
-    const V v52 = V_MAX(v51, v49); \
-    const V v53 = V_MIN(v29, v52); \
-    const V v54 = V_MIN(v36, v53); \
-    const V v55 = V_MAX(v54, v47); \
-    const V v56 = V_MIN(v55, v40); \
-    const V v57 = V_MAX(v56, v39); \
-    const V v58 = V_SUBS(v57, v0); \
-    const V v59 = V_MAX(v2, v1); \
-    const V v60 = V_MAX(v5, v4); \
-    const V v61 = V_MIN(v8, v7); \
-    const V v62 = V_MAX(v61, v60); \
-    const V v63 = V_MAX(v8, v11); \
-    const V v64 = V_MIN(v5, v13); \
-    const V v65 = V_MAX(v64, v63); \
-    const V v66 = V_MIN(v65, v62); \
-    const V v67 = V_MAX(v18, v17); \
-    const V v68 = V_MAX(v67, v66); \
-    const V v69 = V_MAX(v22, v21); \
-    const V v70 = V_MAX(v69, v68); \
-    const V v71 = V_MIN(v22, v25); \
-    const V v72 = V_MAX(v71, v67); \
-    const V v73 = V_MAX(v25, v28); \
-    const V v74 = V_MIN(v17, v30); \
-    const V v75 = V_MAX(v74, v73); \
-    const V v76 = V_MIN(v75, v72); \
-    const V v77 = V_MAX(v60, v76); \
-    const V v78 = V_MAX(v7, v35); \
-    const V v79 = V_MAX(v78, v77); \
-    const V v80 = V_MIN(v79, v70); \
-    const V v81 = V_MAX(v80, v59); \
-    const V v82 = V_MAX(v13, v30); \
-    const V v83 = V_MIN(v2, v28); \
-    const V v84 = V_MAX(v83, v67); \
-    const V v85 = V_MIN(v18, v35); \
-    const V v86 = V_MAX(v85, v73); \
-    const V v87 = V_MIN(v86, v84); \
-    const V v88 = V_MAX(v63, v87); \
-    const V v89 = V_MAX(v69, v88); \
-    const V v90 = V_MIN(v1, v11); \
-    const V v91 = V_MAX(v90, v60); \
-    const V v92 = V_MIN(v21, v4); \
-    const V v93 = V_MAX(v92, v63); \
-    const V v94 = V_MIN(v93, v91); \
-    const V v95 = V_MAX(v73, v94); \
-    const V v96 = V_MAX(v78, v95); \
-    const V v97 = V_MIN(v96, v89); \
-    const V v98 = V_MAX(v97, v82); \
-    const V v99 = V_MIN(v98, v81); \
-    const V v100 = V_SUBS(v0, v99); \
-    const V v101 = V_MAX(v100, v58); \
-    result = v101; \
+    const V v22 = V_MAX(v15, v21); V_PIN(v22, x); \
+    const V v23 = PIXEL(4, -3); \
+    const V v24 = V_MIN(v3, v23); V_PIN(v24, x); \
+    const V v25 = PIXEL(1, -4); \
+    const V v26 = PIXEL(3, -4); \
+    const V v27 = V_MAX(v25, v26); V_PIN(v27, x); \
+    const V v28 = V_MAX(v24, v27); V_PIN(v28, x); \
+    const V v29 = V_MIN(v25, v0); V_PIN(v29, x); \
+    const V v30 = V_MAX(v29, v5); V_PIN(v30, x); \
+    const V v31 = V_MIN(v28, v30); V_PIN(v31, x); \
+    const V v32 = V_MAX(v14, v31); V_PIN(v32, x); \
+    const V v33 = V_MAX(v22, v32); V_PIN(v33, x); \
+    const V v34 = V_MIN(v20, v33); V_PIN(v34, x); \
+    const V v35 = PIXEL(-4, 1); \
+    const V v36 = PIXEL(-4, 3); \
+    const V v37 = V_MAX(v35, v36); V_PIN(v37, x); \
+    const V v38 = V_MAX(v34, v37); V_PIN(v38, x); \
+    const V v39 = V_MIN(v36, v26); V_PIN(v39, x); \
+    const V v40 = V_MAX(v39, v5); V_PIN(v40, x); \
+    const V v41 = V_MIN(v21, v4); V_PIN(v41, x); \
+    const V v42 = V_MAX(v41, v27); V_PIN(v42, x); \
+    const V v43 = V_MIN(v42, v40); V_PIN(v43, x); \
+    const V v44 = V_MAX(v11, v43); V_PIN(v44, x); \
+    const V v45 = V_MAX(v2, v44); V_PIN(v45, x); \
+    const V v46 = V_MIN(v35, v10); V_PIN(v46, x); \
+    const V v47 = V_MAX(v46, v14); V_PIN(v47, x); \
+    const V v48 = PIXEL(-4, -3); \
+    const V v49 = V_MIN(v48, v1); V_PIN(v49, x); \
+    const V v50 = V_MAX(v49, v11); V_PIN(v50, x); \
+    const V v51 = V_MIN(v50, v47); V_PIN(v51, x); \
+    const V v52 = V_MAX(v27, v51); V_PIN(v52, x); \
+    const V v53 = V_MAX(v22, v52); V_PIN(v53, x); \
+    const V v54 = V_MIN(v45, v53); V_PIN(v54, x); \
+    const V v55 = PIXEL(4, -3); \
+    const V v56 = PIXEL(4, -1); \
+    const V v57 = V_MAX(v55, v56); V_PIN(v57, x); \
+    const V v58 = V_MAX(v54, v57); V_PIN(v58, x); \
+    const V v59 = V_MIN(v58, v38); V_PIN(v59, x); \
+    const V v60 = PIXEL(0, 0); \
+    const V v61 = V_SUBS(v60, v59); V_PIN(v61, x); \
+    const V v62 = V_MIN(v35, v36); V_PIN(v62, x); \
+    const V v63 = V_MAX(v36, v26); V_PIN(v63, x); \
+    const V v64 = PIXEL(1, -4); \
+    const V v65 = V_MIN(v64, v26); V_PIN(v65, x); \
+    const V v66 = PIXEL(1, 4); \
+    const V v67 = V_MAX(v64, v66); V_PIN(v67, x); \
+    const V v68 = V_MIN(v66, v1); V_PIN(v68, x); \
+    const V v69 = V_MAX(v48, v1); V_PIN(v69, x); \
+    const V v70 = PIXEL(-4, -1); \
+    const V v71 = V_MIN(v48, v70); V_PIN(v71, x); \
+    const V v72 = V_MAX(v70, v56); V_PIN(v72, x); \
+    const V v73 = V_MIN(v55, v56); V_PIN(v73, x); \
+    const V v74 = PIXEL(-3, 4); \
+    const V v75 = V_MAX(v74, v55); V_PIN(v75, x); \
+    const V v76 = V_MIN(v75, v65); V_PIN(v76, x); \
+    const V v77 = V_MIN(v74, v4); V_PIN(v77, x); \
+    const V v78 = V_MIN(v63, v77); V_PIN(v78, x); \
+    const V v79 = V_MIN(v67, v77); V_PIN(v79, x); \
+    const V v80 = V_MAX(v76, v79); V_PIN(v80, x); \
+    const V v81 = V_MIN(v71, v80); V_PIN(v81, x); \
+    const V v82 = V_MAX(v21, v4); V_PIN(v82, x); \
+    const V v83 = V_MIN(v82, v65); V_PIN(v83, x); \
+    const V v84 = V_MAX(v83, v78); V_PIN(v84, x); \
+    const V v85 = PIXEL(-3, -4); \
+    const V v86 = V_MIN(v85, v21); V_PIN(v86, x); \
+    const V v87 = V_MIN(v86, v81); V_PIN(v87, x); \
+    const V v88 = PIXEL(4, 3); \
+    const V v89 = V_MAX(v85, v88); V_PIN(v89, x); \
+    const V v90 = V_MIN(v89, v71); V_PIN(v90, x); \
+    const V v91 = V_MIN(v88, v10); V_PIN(v91, x); \
+    const V v92 = V_MIN(v91, v84); V_PIN(v92, x); \
+    const V v93 = V_MIN(v68, v92); V_PIN(v93, x); \
+    const V v94 = V_MIN(v69, v91); V_PIN(v94, x); \
+    const V v95 = V_MIN(v72, v91); V_PIN(v95, x); \
+    const V v96 = V_MAX(v95, v90); V_PIN(v96, x); \
+    const V v97 = V_MIN(v77, v96); V_PIN(v97, x); \
+    const V v98 = V_MIN(v68, v97); V_PIN(v98, x); \
+    const V v99 = V_MAX(v98, v87); V_PIN(v99, x); \
+    const V v100 = V_MIN(v99, v62); V_PIN(v100, x); \
+    const V v101 = PIXEL(-4, 1); \
+    const V v102 = V_MAX(v101, v10); V_PIN(v102, x); \
+    const V v103 = V_MIN(v102, v71); V_PIN(v103, x); \
+    const V v104 = V_MAX(v94, v103); V_PIN(v104, x); \
+    const V v105 = V_MIN(v65, v104); V_PIN(v105, x); \
+    const V v106 = V_MIN(v86, v105); V_PIN(v106, x); \
+    const V v107 = V_MAX(v93, v106); V_PIN(v107, x); \
+    const V v108 = V_MIN(v107, v73); V_PIN(v108, x); \
+    const V v109 = V_MAX(v108, v100); V_PIN(v109, x); \
+    const V v110 = PIXEL(0, 0); \
+    const V v111 = V_SUBS(v109, v110); V_PIN(v111, x); \
+    const V v112 = V_MAX(v61, v111); V_PIN(v112, x); \
+    result = v112; \
 } while (0)
 
 #define MARGIN_4(result) do { \
-    const V v0 = PIXEL(0, 0); \
-    const V v1 = PIXEL(4, -3); \
-    const V v2 = PIXEL(-5, 1); \
-    const V v3 = V_MIN(v2, v1); \
-    const V v4 = PIXEL(6, 1); \
-    const V v5 = V_MIN(v4, v3); \
-    const V v6 = PIXEL(1, -5); \
-    const V v7 = PIXEL(-3, 4); \
-    const V v8 = V_MIN(v7, v6); \
-    const V v9 = PIXEL(1, 6); \
-    const V v10 = V_MIN(v9, v8); \
-    const V v11 = V_MAX(v10, v5); \
-    const V v12 = PIXEL(-5, -5); \
-    const V v13 = V_MIN(v12, v11); \
-    const V v14 = PIXEL(4, 3); \
-    const V v15 = PIXEL(-5, -1); \
-    const V v16 = V_MIN(v15, v14); \
-    const V v17 = PIXEL(6, -1); \
-    const V v18 = V_MIN(v17, v16); \
-    const V v19 = PIXEL(1, -6); \
-    const V v20 = PIXEL(-3, -4); \
-    const V v21 = V_MIN(v20, v19); \
-    const V v22 = PIXEL(1, 5); \
-    const V v23 = V_MIN(v22, v21); \
-    const V v24 = V_MAX(v23, v18); \
-    const V v25 = PIXEL(-5, 5); \
-    const V v26 = V_MIN(v25, v24); \
-    const V v27 = V_MAX(v26, v13); \
-    const V v28 = PIXEL(-4, -3); \
-    const V v29 = PIXEL(-6, 1); \
-    const V v30 = V_MIN(v29, v28); \
-    const V v31 = PIXEL(5, 1); \
-    const V v32 = V_MIN(v31, v30); \
-    const V v33 = PIXEL(-1, 6); \
-    const V v34 = PIXEL(-1, -5); \
-    const V v35 = V_MIN(v34, v33); \
-    const V v36 = PIXEL(3, 4); \
-    const V v37 = V_MIN(v36, v35); \
-    const V v38 = V_MAX(v37, v32); \
-    const V v39 = PIXEL(5, -5); \
-    const V v40 = V_MIN(v39, v38); \
-    const V v41 = V_MAX(v40, v27); \
-    const V v42 = PIXEL(-4, 3); \
-    const V v43 = PIXEL(-6, -1); \
-    const V v44 = V_MIN(v43, v42); \
-    const V v45 = PIXEL(5, -1); \
-    const V v46 = V_MIN(v45, v44); \
-    const V v47 = PIXEL(-1, 5); \
-    const V v48 = PIXEL(-1, -6); \
-    const V v49 = V_MIN(v48, v47); \
-    const V v50 = PIXEL(3, -4); \
-    const V v51 = V_MIN(v50, v49); \
-    const V v52 = V_MAX(v51, v46); \
-    const V v53 = PIXEL(5, 5); \
-    const V v54 = V_MIN(v53, v52); \
-    const V v55 = V_MAX(v54, v41); \
-    const V v56 = V_SUBS(v55, v0); \
-    const V v57 = V_MAX(v2, v1); \
-    const V v58 = V_MAX(v4, v57); \
-    const V v59 = V_MAX(v7, v6); \
-    const V v60 = V_MAX(v9, v59); \
-    const V v61 = V_MIN(v60, v58); \
-    const V v62 = V_MAX(v12, v61); \
-    const V v63 = V_MAX(v15, v14); \
-    const V v64 = V_MAX(v17, v63); \
-    const V v65 = V_MAX(v20, v19); \
-    const V v66 = V_MAX(v22, v65); \
-    const V v67 = V_MIN(v66, v64); \
-    const V v68 = V_MAX(v25, v67); \
-    const V v69 = V_MIN(v68, v62); \
-    const V v70 = V_MAX(v29, v28); \
-    const V v71 = V_MAX(v31, v70); \
-    const V v72 = V_MAX(v34, v33); \
-    const V v73 = V_MAX(v36, v72); \
-    const V v74 = V_MIN(v73, v71); \
-    const V v75 = V_MAX(v39, v74); \
-    const V v76 = V_MIN(v75, v69); \
-    const V v77 = V_MAX(v43, v42); \
-    const V v78 = V_MAX(v45, v77); \
-    const V v79 = V_MAX(v48, v47); \
-    const V v80 = V_MAX(v50, v79); \
-    const V v81 = V_MIN(v80, v78); \
-    const V v82 = V_MAX(v53, v81); \
-    const V v83 = V_MIN(v82, v76); \
-    const V v84 = V_SUBS(v0, v83); \
-    const V v85 = V_MAX(v84, v56); \
+    const V v0 = PIXEL(-1, -6); \
+    const V v1 = PIXEL(-1, 5); \
+    const V v2 = V_MIN(v0, v1); V_PIN(v2, x); \
+    const V v3 = V_MAX(v0, v1); V_PIN(v3, x); \
+    const V v4 = PIXEL(3, -4); \
+    const V v5 = V_MAX(v4, v3); V_PIN(v5, x); \
+    const V v6 = V_MIN(v4, v2); V_PIN(v6, x); \
+    const V v7 = PIXEL(-6, -1); \
+    const V v8 = PIXEL(-4, 3); \
+    const V v9 = V_MIN(v7, v8); V_PIN(v9, x); \
+    const V v10 = V_MAX(v7, v8); V_PIN(v10, x); \
+    const V v11 = PIXEL(5, -1); \
+    const V v12 = V_MAX(v11, v10); V_PIN(v12, x); \
+    const V v13 = V_MIN(v5, v12); V_PIN(v13, x); \
+    const V v14 = V_MIN(v11, v9); V_PIN(v14, x); \
+    const V v15 = V_MAX(v6, v14); V_PIN(v15, x); \
+    const V v16 = PIXEL(5, 5); \
+    const V v17 = V_MAX(v16, v13); V_PIN(v17, x); \
+    const V v18 = V_MIN(v16, v15); V_PIN(v18, x); \
+    const V v19 = PIXEL(-3, 4); \
+    const V v20 = PIXEL(1, -5); \
+    const V v21 = V_MIN(v19, v20); V_PIN(v21, x); \
+    const V v22 = V_MAX(v19, v20); V_PIN(v22, x); \
+    const V v23 = PIXEL(1, 6); \
+    const V v24 = V_MAX(v23, v22); V_PIN(v24, x); \
+    const V v25 = V_MIN(v23, v21); V_PIN(v25, x); \
+    const V v26 = PIXEL(-5, 1); \
+    const V v27 = PIXEL(4, -3); \
+    const V v28 = V_MIN(v26, v27); V_PIN(v28, x); \
+    const V v29 = PIXEL(6, 1); \
+    const V v30 = V_MIN(v29, v28); V_PIN(v30, x); \
+    const V v31 = V_MAX(v25, v30); V_PIN(v31, x); \
+    const V v32 = V_MAX(v26, v27); V_PIN(v32, x); \
+    const V v33 = V_MAX(v29, v32); V_PIN(v33, x); \
+    const V v34 = V_MIN(v24, v33); V_PIN(v34, x); \
+    const V v35 = PIXEL(-5, -5); \
+    const V v36 = V_MAX(v35, v34); V_PIN(v36, x); \
+    const V v37 = V_MIN(v35, v31); V_PIN(v37, x); \
+    const V v38 = PIXEL(-5, -1); \
+    const V v39 = PIXEL(4, 3); \
+    const V v40 = V_MIN(v38, v39); V_PIN(v40, x); \
+    const V v41 = PIXEL(6, -1); \
+    const V v42 = V_MIN(v41, v40); V_PIN(v42, x); \
+    const V v43 = V_MAX(v38, v39); V_PIN(v43, x); \
+    const V v44 = V_MAX(v41, v43); V_PIN(v44, x); \
+    const V v45 = PIXEL(-3, -4); \
+    const V v46 = PIXEL(1, -6); \
+    const V v47 = V_MIN(v45, v46); V_PIN(v47, x); \
+    const V v48 = PIXEL(1, 5); \
+    const V v49 = V_MIN(v48, v47); V_PIN(v49, x); \
+    const V v50 = V_MAX(v49, v42); V_PIN(v50, x); \
+    const V v51 = PIXEL(-5, 5); \
+    const V v52 = V_MIN(v51, v50); V_PIN(v52, x); \
+    const V v53 = V_MAX(v52, v37); V_PIN(v53, x); \
+    const V v54 = V_MAX(v45, v46); V_PIN(v54, x); \
+    const V v55 = V_MAX(v48, v54); V_PIN(v55, x); \
+    const V v56 = V_MIN(v55, v44); V_PIN(v56, x); \
+    const V v57 = V_MAX(v51, v56); V_PIN(v57, x); \
+    const V v58 = V_MIN(v57, v36); V_PIN(v58, x); \
+    const V v59 = PIXEL(-1, -5); \
+    const V v60 = PIXEL(-1, 6); \
+    const V v61 = V_MIN(v59, v60); V_PIN(v61, x); \
+    const V v62 = V_MAX(v59, v60); V_PIN(v62, x); \
+    const V v63 = PIXEL(3, 4); \
+    const V v64 = V_MAX(v63, v62); V_PIN(v64, x); \
+    const V v65 = V_MIN(v63, v61); V_PIN(v65, x); \
+    const V v66 = PIXEL(-6, 1); \
+    const V v67 = PIXEL(-4, -3); \
+    const V v68 = V_MIN(v66, v67); V_PIN(v68, x); \
+    const V v69 = PIXEL(5, 1); \
+    const V v70 = V_MIN(v69, v68); V_PIN(v70, x); \
+    const V v71 = V_MAX(v65, v70); V_PIN(v71, x); \
+    const V v72 = V_MAX(v66, v67); V_PIN(v72, x); \
+    const V v73 = V_MAX(v69, v72); V_PIN(v73, x); \
+    const V v74 = V_MIN(v64, v73); V_PIN(v74, x); \
+    const V v75 = PIXEL(5, -5); \
+    const V v76 = V_MAX(v75, v74); V_PIN(v76, x); \
+    const V v77 = V_MIN(v76, v58); V_PIN(v77, x); \
+    const V v78 = V_MIN(v17, v77); V_PIN(v78, x); \
+    const V v79 = PIXEL(0, 0); \
+    const V v80 = V_SUBS(v79, v78); V_PIN(v80, x); \
+    const V v81 = V_MIN(v75, v71); V_PIN(v81, x); \
+    const V v82 = V_MAX(v81, v53); V_PIN(v82, x); \
+    const V v83 = V_MAX(v18, v82); V_PIN(v83, x); \
+    const V v84 = V_SUBS(v83, v79); V_PIN(v84, x); \
+    const V v85 = V_MAX(v80, v84); V_PIN(v85, x); \
     result = v85; \
 } while (0)
-
-enum { PAD = 64 }; /* bytes before and after a row: the widest vector */
 
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
@@ -543,10 +577,29 @@ enum { PAD = 64 }; /* bytes before and after a row: the widest vector */
 #define OUT_OF_LINE
 #endif
 
-/* The latest rows of one stage. Row y lives in slot y & mask. */
+/* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a
+ * mispredicted branch for each. */
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__aarch64__) || defined(__wasm__))
+typedef uint64_t mark_set;
+#define FIRST_MARK(set) __builtin_ctzll(set)
+#else /* by a de Bruijn sequence, since the compiler might call a library */
+typedef uint32_t mark_set;
+static const uint8_t MARK_AT[] = {0, 1, 28, 2, 29, 14, 24, 3, 30, 22, 20, 15, 25, 17, 4, 8,
+    31, 27, 13, 23, 21, 19, 16, 7, 26, 12, 18, 6, 11, 5, 10, 9};
+#define FIRST_MARK(set) MARK_AT[(mark_set)(FIRST_BIT(set) * 0x077cb531u) >> 27]
+#endif
+#define FIRST_BIT(set) ((set) & (0 - (set)))
+#define BIT_IF(condition, bit) ((bit) & (0 - (mark_set)((condition) != 0)))
+
+enum {
+    MARKS = 8 * sizeof(mark_set),
+    PAD = 64, /* bytes before and after a row: the widest vector */
+    STEP_ROWS = 4 /* made by each stage in turn; a row that was only just stored is slow to load */
+};
+
+/* The latest rows of pixels, or of scores. */
 typedef struct {
     char *rows;
-    int *held; /* the row in each slot */
     size_t pitch;
     int mask;
 } row_ring;
@@ -555,15 +608,16 @@ typedef struct {
     const steady_options *options;
     const void *image;
     ptrdiff_t stride;
-    int width, height, inner; /* inner: the width without the border */
     size_t pixel_size;
+    int width, height, inner; /* inner: the width without the border */
+    int first, end, y;        /* the rows to report, and the first of them in this step */
     int32_t threshold;
     int32_t lowest; /* scores under this need not be exact */
 
-    row_ring pixels[5], scores[5]; /* before each pass of smoothing, and after all */
-    char *zeros, *half_smoothed, *parts;
-    size_t part_pitch;
-    uint64_t *marks; /* for the latest four rows, a bit for each vector that may hold a corner */
+    row_ring pixels, scores;
+    row_ring parts;     /* each tree's scores for one row */
+    row_ring promising; /* for each row of scores, the vectors that may hold a corner */
+    char *zeros;
     char *bars; /* for each column, the score that a corner must exceed */
 
     void *map; /* the output: all scores, or else corners */
@@ -573,8 +627,9 @@ typedef struct {
     size_t quota, pool_limit; /* how many to select, or 0; how many to gather before culling */
     steady_corner *pool, *spare;
     int columns, rows, cells;
+    int row, first_cell, rest; /* a row of pixels, its first cell, and what dividing left over */
     uint16_t *column_of;
-    uint32_t *tally; /* for each cell a count, and then for each its best score that was culled */
+    uint32_t *tally; /* for each cell a count, and then for each the score that it needs to beat */
 } detection;
 
 static inline int lesser(int a, int b) { return a < b ? a : b; }
@@ -598,17 +653,20 @@ static inline void *slot(const row_ring *ring, int y)
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
 }
 
-/* Give row y its slot, and say whether it has yet to be computed. */
-static inline int claim(row_ring *ring, int y)
+/* How far up and down from a corner the trees' scores matter, and the image's pixels. */
+#define SCORES_REACH (1 + PLAN.score_reach)
+#define PIXELS_REACH (SCORES_REACH + PLAN.border + PLAN.image_reach)
+
+/* The rows that a stage makes in this step, if the stages after it look `reach` rows up and down.
+ * `margin` rows at the top and the bottom do not exist. */
+static inline int first_due(const detection *run, int reach, int margin)
 {
-    const int missing = ring->held[y & ring->mask] != y;
-    ring->held[y & ring->mask] = y;
-    return missing;
+    return greater(run->y + reach, greater(run->first - reach, margin));
 }
 
-static inline uint64_t *marks_of(const detection *run, int y)
+static inline int end_due(const detection *run, int reach, int margin)
 {
-    return run->marks + (y & 3) * ((run->width >> 9) + 1);
+    return lesser(lesser(run->y + STEP_ROWS, run->end) + reach, run->height - margin);
 }
 
 /* Check the arguments and resolve the defaults. */
@@ -619,7 +677,7 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
     if (width < 0 || width > 1 << 24 || height < 0 || height > 1 << 24
         || o->threshold < 0 || o->threshold > (pixel_size == 1 ? 255 : 65535) * 144
         || o->suppress < 0 || o->suppress > STEADY_NONE
-        || o->max_corners < 0 || (size_t)o->max_corners > (size_t)-1 / 128
+        || o->max_corners < 0 || (size_t)o->max_corners > (size_t)-1 / 256
         || (o->grid_columns | o->grid_rows) & ~0xffff || !o->grid_columns != !o->grid_rows
         || (uint32_t)o->grid_columns * (uint32_t)o->grid_rows > 0xffff
         || o->first_row < 0 || o->first_row > 1 << 24 || o->row_count < 0 || o->row_count > 1 << 24
@@ -627,85 +685,67 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
         return 0;
     run->options = o, run->pixel_size = pixel_size;
     run->width = width, run->height = height, run->inner = width - 2 * PLAN.border;
+    run->end = o->row_count ? lesser(o->first_row + o->row_count, height) : height;
+    run->first = lesser(o->first_row, run->end);
     run->threshold = o->threshold ? o->threshold : o->max_corners ? 1 : 1839;
     run->lowest = 1;
     run->columns = greater(o->grid_columns, 1), run->rows = greater(o->grid_rows, 1);
     run->cells = run->columns * run->rows;
     run->quota = (size_t)(o->max_corners ? o->max_corners : o->grid_rows ? run->cells : 0);
-    run->pool_limit = 3 * run->quota + (size_t)run->cells;
+    /* Culling raises the bars, but with a grid it costs more and raises only one row of cells. */
+    run->pool_limit = (run->cells > 1 ? 4 : 2) * run->quota + (size_t)run->cells;
     run->map = NULL, run->corners = NULL, run->capacity = run->count = 0;
     return 1;
 }
 
 /* Hand out the next bytes. Addresses are integers, since sizing starts from NULL. */
-static char *take(uintptr_t *next, size_t size)
+static void *take(uintptr_t *next, size_t size)
 {
     const uintptr_t start = *next;
     *next += (size + PAD - 1) & ~(size_t)(PAD - 1);
-    return (char *)start;
+    return (void *)start;
 }
 
-static size_t pitch_of(int width, size_t lane_size)
+static char *take_row(uintptr_t *next, size_t size)
 {
-    return ((size_t)width * lane_size + 3 * PAD - 1) & ~(size_t)(PAD - 1);
+    return (char *)((uintptr_t)take(next, size + 2 * PAD) + PAD);
 }
 
-static char *take_rows(uintptr_t *next, int count, size_t pitch)
+/* Rows are an odd number of cache lines apart, or they would compete for the same few. */
+static void take_ring(uintptr_t *next, row_ring *ring, int rows, size_t size)
 {
-    return (char *)((uintptr_t)take(next, (size_t)count * pitch) + PAD);
-}
-
-/* Make a ring for a reader that looks `reach` rows up and down. */
-static void take_ring(uintptr_t *next, row_ring *ring, int reach, size_t pitch)
-{
-    for (ring->mask = 0; ring->mask < 2 * reach;)
+    for (ring->mask = 0; ring->mask + 1 < rows;)
         ring->mask = 2 * ring->mask + 1;
-    ring->pitch = pitch;
-    ring->rows = take_rows(next, ring->mask + 1, pitch);
-    ring->held = (int *)(void *)take(next, (size_t)(ring->mask + 1) * sizeof(int));
+    ring->pitch = ((size + 3 * PAD - 1) & ~(size_t)(PAD - 1)) | PAD;
+    ring->rows = take_row(next, (size_t)(ring->mask + 1) * ring->pitch);
 }
 
 /* Divide up the working memory without touching it, and return how much is needed. */
 static size_t lay_out(detection *run, void *work)
 {
     const uintptr_t base = ((uintptr_t)work + PAD - 1) & ~(uintptr_t)(PAD - 1);
-    const size_t pixel_pitch = pitch_of(run->width, run->pixel_size);
-    const size_t score_pitch = pitch_of(run->width, 2 * run->pixel_size);
-    const size_t pool = run->quota ? run->pool_limit + (size_t)run->width + 1 : 0;
+    const size_t width = (size_t)run->width, pool = run->quota ? run->pool_limit + width + 1 : 0;
+    const size_t pixels = width * run->pixel_size, scores = 2 * pixels;
     uintptr_t next = base;
-    for (int pass = 0; pass <= PLAN.image_passes; pass++)
-        take_ring(&next, &run->pixels[pass],
-            pass < PLAN.image_passes ? PLAN.image_spacing[pass] : PLAN.border,
-            pass ? pixel_pitch : pitch_of(lesser(run->width, 2 * PAD), run->pixel_size));
-    for (int pass = 0; pass <= PLAN.score_passes; pass++)
-        take_ring(&next, &run->scores[pass],
-            pass < PLAN.score_passes ? PLAN.score_spacing[pass] : 1, score_pitch);
-    run->half_smoothed = take_rows(&next, 1, score_pitch);
-    run->parts = take_rows(&next, PLAN.trees, run->part_pitch = pixel_pitch);
-    run->marks = (uint64_t *)(void *)take(&next, 4 * (size_t)((run->width >> 9) + 1) * sizeof *run->marks);
-    run->zeros = take_rows(&next, 1, score_pitch);
-    run->bars = take_rows(&next, 1, score_pitch);
-    run->pool = (steady_corner *)(void *)take(&next, pool * sizeof *run->pool);
-    run->spare = (steady_corner *)(void *)take(&next, pool * sizeof *run->pool);
-    run->tally = (uint32_t *)(void *)take(&next, 2 * (size_t)run->cells * sizeof *run->tally);
-    run->column_of = (uint16_t *)(void *)take(&next, run->quota ? 2 * (size_t)run->width : 0);
+    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (PLAN.border + PLAN.image_reach) + PLAN.image_passes,
+        PLAN.image_passes || width < 2 * PAD ? pixels : 0); /* otherwise the image's own rows serve */
+    take_ring(&next, &run->scores, STEP_ROWS + 2 * SCORES_REACH + PLAN.score_passes, scores);
+    take_ring(&next, &run->parts, PLAN.trees, pixels);
+    run->zeros = take_row(&next, scores);
+    run->bars = take_row(&next, scores);
+    run->pool = (steady_corner *)take(&next, pool * sizeof *run->pool);
+    run->spare = (steady_corner *)take(&next, pool * sizeof *run->pool);
+    run->tally = (uint32_t *)take(&next, 2 * (size_t)run->cells * sizeof *run->tally);
+    run->column_of = (uint16_t *)take(&next, run->cells > 1 ? 2 * width : 0);
     return (size_t)(next - base) + PAD;
 }
 
-static void empty_rings(row_ring *rings, int count)
+static void reset_grid(detection *run)
 {
-    for (int ring = 0; ring < count; ring++)
-        for (int i = 0; i <= rings[ring].mask; i++)
-            rings[ring].held[i] = -1 - i;
-}
-
-static void reset(detection *run)
-{
-    empty_rings(run->pixels, PLAN.image_passes + 1);
-    empty_rings(run->scores, PLAN.score_passes + 1);
     clear_tally(run->tally, 2 * run->cells);
+    run->row = run->first_cell = run->rest = 0;
     /* x * columns / width, without the division that small CPUs lack. */
-    for (int x = 0, column = 0, rest = 0; run->quota && x < run->width; x++) {
+    for (int x = 0, column = 0, rest = 0; run->cells > 1 && x < run->width; x++) {
         run->column_of[x] = (uint16_t)column;
         for (rest += run->columns; rest >= run->width; rest -= run->width)
             column++;
@@ -721,6 +761,28 @@ static inline void move(steady_corner *to, const steady_corner *from)
     to->x = from->x, to->y = from->y, to->score = from->score;
     to->cell = from->cell, to->dx = from->dx, to->dy = from->dy;
 #endif
+}
+
+static inline void set_corner(steady_corner *corner, int x, int y, int32_t score, int cell)
+{
+    corner->x = x, corner->y = y, corner->score = score;
+    corner->cell = (uint16_t)cell, corner->dx = corner->dy = 0;
+}
+
+/* Move down to the cells of row y, and say whether they are new. */
+static inline int enter_cells(detection *run, int y)
+{
+    const int before = run->first_cell;
+    for (; run->row < y; run->row++) /* y * rows / height, without the division */
+        for (run->rest += run->rows; run->rest >= run->height; run->rest -= run->height)
+            run->first_cell += run->columns;
+    return run->first_cell != before;
+}
+
+/* The score that a corner must exceed, in a column of those cells. */
+static inline int32_t bar_of(const detection *run, int column)
+{
+    return greater(run->threshold - 1, (int32_t)run->tally[run->cells + run->first_cell + column]);
 }
 
 /* A stable radix sort of the pool by the int32_t at `offset`: rising, or falling if `flip` is 255. */
@@ -753,50 +815,81 @@ static size_t taken(const detection *run, uint32_t share)
     return total;
 }
 
-/* Keep the quota, strongest first. Later corners can only push others down, so none that is dropped
- * could have come back, and nor can a weaker one in its cell. */
-static void cull(detection *run)
+/* Keep the strongest `quota` of the pool, in the order that they have: a radix selection. */
+static void keep_strongest(detection *run)
 {
-    uint32_t *counts = run->tally, *culled = run->tally + run->cells;
-    const size_t count = run->count;
-    sort_pool(run, offsetof(steady_corner, score), 255);
     steady_corner *pool = run->pool;
-    if (count <= (size_t)run->options->max_corners || !count)
-        return;
-    if (run->cells == 1) {
-        run->count = run->quota, culled[0] = (uint32_t)pool[run->quota - 1].score;
-        return;
+    const size_t count = run->count;
+    size_t ties = run->quota, kept = 0; /* the places left for corners that score just `cut` */
+    uint32_t cut = 0;
+    for (int shift = 8 * 2 * (int)run->pixel_size - 8; shift >= 0; shift -= 8) {
+        uint32_t counts[256], digit = 255;
+        clear_tally(counts, 256);
+        for (size_t i = 0; i < count; i++) {
+            const uint32_t high = (uint32_t)pool[i].score >> shift;
+            counts[high & 255] += high >> 8 == cut;
+        }
+        for (; counts[digit] < ties; digit--)
+            ties -= counts[digit];
+        cut = cut << 8 | digit;
     }
-    for (size_t i = 0; i < count; i++)
-        counts[pool[i].cell]++;
-    /* Every cell gets `share`, and the strongest get the `extra` places that are left. */
-    uint32_t share = 1;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t score = (uint32_t)pool[i].score, lucky = (score == cut) & (ties != 0);
+        move(pool + kept, pool + i);
+        kept += (score > cut) | lucky, ties -= lucky;
+    }
+    run->count = kept, run->tally[1] = cut;
+}
+
+/* Give every cell of the sorted pool an equal share, and the strongest the places that are left. */
+static void keep_shares(detection *run)
+{
+    uint32_t *counts = run->tally, *bars = run->tally + run->cells, share = 1;
+    steady_corner *pool = run->pool;
+    const size_t count = run->count;
     size_t extra = 0, kept = 0;
     if (run->options->max_corners) {
+        for (size_t i = 0; i < count; i++)
+            counts[pool[i].cell]++;
         share = 0;
         for (uint32_t step = 1u << 30; step; step >>= 1)
             if (step <= run->quota && taken(run, share + step) <= run->quota)
                 share += step;
         extra = run->quota - taken(run, share);
+        clear_tally(counts, run->cells);
     }
-    clear_tally(counts, run->cells);
     for (size_t i = 0; i < count; i++) {
         const uint32_t cell = pool[i].cell, rank = counts[cell]++;
-        const uint32_t lucky = (rank == share) & (extra != 0), stays = (rank < share) | lucky;
-        const uint32_t lost = (uint32_t)pool[i].score & (stays - 1);
-        culled[cell] = lost > culled[cell] ? lost : culled[cell];
+        if (rank == share)
+            bars[cell] = (uint32_t)pool[i].score;
         move(pool + kept, pool + i);
-        kept += stays, extra -= lucky;
+        kept += rank < share;
+        if (rank == share && extra)
+            kept++, extra--;
     }
     clear_tally(counts, run->cells);
     run->count = kept;
+}
+
+/* Cut the pool down to the quota. Later corners can only push others down, so none that is dropped
+ * could have come back, and nor can a weaker one in its cell. */
+static void cull(detection *run)
+{
+    if (run->cells > 1) {
+        sort_pool(run, offsetof(steady_corner, score), 255);
+        keep_shares(run);
+    } else if (run->count > run->quota) {
+        keep_strongest(run);
+    }
 }
 
 /* Cull for the last time, and put the result in order at `corners`. */
 static void finish_selection(detection *run)
 {
     cull(run);
-    if (!run->options->max_corners) {
+    if (run->cells == 1) {
+        sort_pool(run, offsetof(steady_corner, score), 255);
+    } else if (!run->options->max_corners) {
         sort_pool(run, offsetof(steady_corner, x), 0);
         sort_pool(run, offsetof(steady_corner, y), 0);
     }
@@ -808,17 +901,17 @@ static void finish_selection(detection *run)
 static int8_t peak(int32_t before, int32_t middle, int32_t after)
 {
     const int32_t bend = 2 * middle - before - after;
-    int32_t slope = 64 * (after > before ? after - before : before - after), shift = 0;
     if (middle < before || middle < after || !bend)
         return 0;
 #if __SIZEOF_POINTER__ == 8
-    shift = slope / bend;
+    return (int8_t)(64 * (after - before) / bend);
 #else /* long division, since small CPUs have no other */
+    int32_t slope = 64 * (after > before ? after - before : before - after), shift = 0;
     for (int32_t bit = 64; bit; bit >>= 1)
         if (slope >= bend * bit)
             slope -= bend * bit, shift += bit;
-#endif
     return (int8_t)(after > before ? shift : -shift);
+#endif
 }
 
 #if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__) /* avx512 */
@@ -829,6 +922,7 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_LANES 64
 #define V_LOAD(p) _mm512_loadu_si512((const void *)(p))
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
@@ -836,122 +930,130 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_AVG(a, b) _mm512_avg_epu8(a, b)
 #define V_GATE(a, b) _mm512_maskz_mov_epi8(_mm512_cmpgt_epu8_mask(a, b), a)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_avx512(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_avx512(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_avx512(detection *run, int y)
+V_TARGET static void smooth_pixels_8_avx512(detection *run, int reach)
 {
-    return run->inner < V_LANES ? padded_8_avx512(run, y) : (const uint8_t *)run->image + y * run->stride;
+    const row_ring ring = {run->pixels.rows, run->pixels.pitch, run->pixels.mask}; /* no store can alias a copy */
+    const int top = 0, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.image_passes; pass++) {
+        const int step = PLAN.image_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint8_t *above = !pass ? source_8_avx512(run, greater(y - step, top)) : (const uint8_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint8_t *row = !pass ? source_8_avx512(run, y) : (const uint8_t *)slot(&ring, y - moved);
+            const uint8_t *below = !pass ? source_8_avx512(run, lesser(y + step, bottom)) : (const uint8_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint8_t *out = (uint8_t *)slot(&ring, y - moved - step);
+            volatile uint8_t *edges = out; /* or compilers call memset */
+            const ptrdiff_t last = greater((int)width - V_LANES, 0); /* the image has no room after its rows */
+            const V tail = V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last));
+            for (ptrdiff_t x = 0; x < last; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            V_STORE(out + last, tail);
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
+        }
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint8_t *row = (const uint8_t *)slot(&ring, y - moved + 1);
+            uint8_t *out = (uint8_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+        }
+    }
 }
 
-V_TARGET static const uint8_t *smooth_pixels_8_avx512(detection *run, int passes, int y)
+V_TARGET static void prepare_pixels_8_avx512(detection *run)
 {
-    y = greater(0, lesser(y, run->height - 1 - 0));
-    if (!passes)
-        return source_8_avx512(run, y);
-    uint8_t *out = (uint8_t *)slot(&run->pixels[passes], y);
-    if (!claim(&run->pixels[passes], y))
-        return out;
-
-    const int step = PLAN.image_spacing[passes - 1], width = run->width, last = greater(width - V_LANES, 0);
-    const uint8_t *above = smooth_pixels_8_avx512(run, passes - 1, y - step);
-    const uint8_t *row = smooth_pixels_8_avx512(run, passes - 1, y);
-    const uint8_t *below = smooth_pixels_8_avx512(run, passes - 1, y + step);
-    uint8_t *half = (uint8_t *)run->half_smoothed;
-    volatile uint8_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
+    smooth_pixels_8_avx512(run, PIXELS_REACH);
 }
 
-V_TARGET static void fetch_window_8_avx512(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_avx512(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = smooth_pixels_8_avx512(run, PLAN.image_passes, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_avx512(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_avx512(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_avx512(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
+        __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree1_8_avx512(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_avx512(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree2_8_avx512(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_avx512(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree3_8_avx512(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_avx512(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree4_8_avx512(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_avx512(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -960,13 +1062,11 @@ V_TARGET static void tree4_8_avx512(const uint8_t *const *rows, int width, int32
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[15];
-    fetch_window_8_avx512(run, y, window);
-    tree0_8_avx512(window, run->inner, run->lowest, out[0], marks_of(run, y));
-    tree1_8_avx512(window, run->inner, run->lowest, out[1], marks_of(run, y));
-    tree2_8_avx512(window, run->inner, run->lowest, out[2], marks_of(run, y));
-    tree3_8_avx512(window, run->inner, run->lowest, out[3], marks_of(run, y));
-    tree4_8_avx512(window, run->inner, run->lowest, out[4], marks_of(run, y));
+    tree0_8_avx512(run, y, out[0]);
+    tree1_8_avx512(run, y, out[1]);
+    tree2_8_avx512(run, y, out[2]);
+    tree3_8_avx512(run, y, out[3]);
+    tree4_8_avx512(run, y, out[4]);
 }
 
 #undef V_TARGET
@@ -974,6 +1074,7 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -999,116 +1100,142 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu16_mask(a, b))
 #define V_FIRST(mask) (int)_tzcnt_u64(mask)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_8_avx512(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_avx512(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    const int width = run->inner, trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
-    uint8_t *parts[16];
-    for (int tree = 0; tree < trees; tree++)
-        parts[tree] = (uint8_t *)(run->parts + (size_t)tree * run->part_pitch);
-    score_trees_8_avx512(run, y, parts);
-    for (int x = 0; x < width; x += V_LANES) {
-        V sum = V_SPLAT(0);
-        UNROLL for (int tree = 0; tree < trees; tree++) {
-            const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
-            sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
+}
+
+V_TARGET static void smooth_scores_8_avx512(detection *run, int reach)
+{
+    const row_ring ring = {run->scores.rows, run->scores.pitch, run->scores.mask}; /* no store can alias a copy */
+    const int top = PLAN.border, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.score_passes; pass++) {
+        const int step = PLAN.score_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint16_t *above = (const uint16_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved);
+            const uint16_t *below = (const uint16_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved - step);
+            volatile uint16_t *edges = out; /* or compilers call memset */
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
         }
-        V_STORE(out + x, sum);
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved + 1);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+            close_row_8_avx512(out, width);
+        }
     }
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
 }
 
-V_TARGET static const uint16_t *smooth_scores_8_avx512(detection *run, int passes, int y)
+V_TARGET static void prepare_scores_8_avx512(detection *run)
 {
-    y = greater(PLAN.border, lesser(y, run->height - 1 - PLAN.border));
-    if (!passes)
-        return scores_8_avx512(run, y);
-    uint16_t *out = (uint16_t *)slot(&run->scores[passes], y);
-    if (!claim(&run->scores[passes], y))
-        return out;
-
-    const int step = PLAN.score_spacing[passes - 1], width = run->inner, last = greater(width - V_LANES, 0);
-    const uint16_t *above = smooth_scores_8_avx512(run, passes - 1, y - step);
-    const uint16_t *row = smooth_scores_8_avx512(run, passes - 1, y);
-    const uint16_t *below = smooth_scores_8_avx512(run, passes - 1, y + step);
-    uint16_t *half = (uint16_t *)run->half_smoothed;
-    volatile uint16_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        const int trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
+        uint8_t *parts[16];
+        UNROLL for (int tree = 0; tree < trees; tree++)
+            parts[tree] = (uint8_t *)slot(&run->parts, tree);
+        score_trees_8_avx512(run, y, parts);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            V sum = V_SPLAT(0);
+            UNROLL for (int tree = 0; tree < trees; tree++) {
+                const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
+                sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+            }
+            V_STORE(out + x, sum);
+        }
+        close_row_8_avx512(out, width);
+    }
+    smooth_scores_8_avx512(run, SCORES_REACH);
 }
 
-V_TARGET static const uint16_t *final_scores_8_avx512(detection *run, int y)
+static inline const uint16_t *scores_8_avx512(const detection *run, int y)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return smooth_scores_8_avx512(run, PLAN.score_passes, y);
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_avx512(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+V_TARGET static void write_map_row_8_avx512(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_8_avx512(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const steady_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_8_avx512(run, y) + start;
+    const int left = start + PLAN.border;
     steady_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            steady_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            steady_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_8_avx512(run, y - 1) + start, *below = scores_8_avx512(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx512(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_avx512(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
+        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
             open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != STEADY_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -1121,13 +1248,13 @@ V_TARGET static void suppress_8_avx512(detection *run, const uint16_t *const *ro
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
-            uint16_t *next = columns + found;
+            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
             found += __builtin_popcountll(left);
             do {
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
@@ -1137,68 +1264,52 @@ V_TARGET static void suppress_8_avx512(detection *run, const uint16_t *const *ro
             } while (left);
         }
         if (found)
-            record_8_avx512(run, rows, y, first_cell, start, columns, found);
+            record_8_avx512(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_avx512(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_avx512(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_avx512(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_avx512(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_avx512(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_avx512(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_8_avx512(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_avx512(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 {
-    const steady_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_avx512(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_8_avx512(run, first - 1), final_scores_8_avx512(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_avx512(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_avx512(run, y + 1);
-            suppress_8_avx512(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_avx512(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_avx512(run);
+            prepare_scores_8_avx512(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_avx512(run, y);
+            else
+                find_corners_8_avx512(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -1228,6 +1339,7 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_LANES 32
 #define V_LOAD(p) _mm512_loadu_si512((const void *)(p))
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi16((int16_t)(n))
 #define V_MIN(a, b) _mm512_min_epu16(a, b)
 #define V_MAX(a, b) _mm512_max_epu16(a, b)
@@ -1235,122 +1347,130 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_AVG(a, b) _mm512_avg_epu16(a, b)
 #define V_GATE(a, b) _mm512_maskz_mov_epi16(_mm512_cmpgt_epu16_mask(a, b), a)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_avx512(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_avx512(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_avx512(detection *run, int y)
+V_TARGET static void smooth_pixels_16_avx512(detection *run, int reach)
 {
-    return run->inner < V_LANES ? padded_16_avx512(run, y) : (const uint16_t *)run->image + y * run->stride;
+    const row_ring ring = {run->pixels.rows, run->pixels.pitch, run->pixels.mask}; /* no store can alias a copy */
+    const int top = 0, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.image_passes; pass++) {
+        const int step = PLAN.image_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint16_t *above = !pass ? source_16_avx512(run, greater(y - step, top)) : (const uint16_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint16_t *row = !pass ? source_16_avx512(run, y) : (const uint16_t *)slot(&ring, y - moved);
+            const uint16_t *below = !pass ? source_16_avx512(run, lesser(y + step, bottom)) : (const uint16_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved - step);
+            volatile uint16_t *edges = out; /* or compilers call memset */
+            const ptrdiff_t last = greater((int)width - V_LANES, 0); /* the image has no room after its rows */
+            const V tail = V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last));
+            for (ptrdiff_t x = 0; x < last; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            V_STORE(out + last, tail);
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
+        }
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved + 1);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+        }
+    }
 }
 
-V_TARGET static const uint16_t *smooth_pixels_16_avx512(detection *run, int passes, int y)
+V_TARGET static void prepare_pixels_16_avx512(detection *run)
 {
-    y = greater(0, lesser(y, run->height - 1 - 0));
-    if (!passes)
-        return source_16_avx512(run, y);
-    uint16_t *out = (uint16_t *)slot(&run->pixels[passes], y);
-    if (!claim(&run->pixels[passes], y))
-        return out;
-
-    const int step = PLAN.image_spacing[passes - 1], width = run->width, last = greater(width - V_LANES, 0);
-    const uint16_t *above = smooth_pixels_16_avx512(run, passes - 1, y - step);
-    const uint16_t *row = smooth_pixels_16_avx512(run, passes - 1, y);
-    const uint16_t *below = smooth_pixels_16_avx512(run, passes - 1, y + step);
-    uint16_t *half = (uint16_t *)run->half_smoothed;
-    volatile uint16_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
+    smooth_pixels_16_avx512(run, PIXELS_REACH);
 }
 
-V_TARGET static void fetch_window_16_avx512(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_avx512(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = smooth_pixels_16_avx512(run, PLAN.image_passes, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_avx512(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_avx512(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_avx512(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
+        __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree1_16_avx512(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree1_16_avx512(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_avx512(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree2_16_avx512(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree2_16_avx512(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_avx512(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree3_16_avx512(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree3_16_avx512(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_avx512(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree4_16_avx512(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree4_16_avx512(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_avx512(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -1359,13 +1479,11 @@ V_TARGET static void tree4_16_avx512(const uint16_t *const *rows, int width, int
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[15];
-    fetch_window_16_avx512(run, y, window);
-    tree0_16_avx512(window, run->inner, run->lowest, out[0], marks_of(run, y));
-    tree1_16_avx512(window, run->inner, run->lowest, out[1], marks_of(run, y));
-    tree2_16_avx512(window, run->inner, run->lowest, out[2], marks_of(run, y));
-    tree3_16_avx512(window, run->inner, run->lowest, out[3], marks_of(run, y));
-    tree4_16_avx512(window, run->inner, run->lowest, out[4], marks_of(run, y));
+    tree0_16_avx512(run, y, out[0]);
+    tree1_16_avx512(run, y, out[1]);
+    tree2_16_avx512(run, y, out[2]);
+    tree3_16_avx512(run, y, out[3]);
+    tree4_16_avx512(run, y, out[4]);
 }
 
 #undef V_TARGET
@@ -1373,6 +1491,7 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -1398,116 +1517,142 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #define V_ABOVE(a, b) ((V_MASK)_mm512_cmpgt_epu32_mask(a, b))
 #define V_FIRST(mask) (int)_tzcnt_u64(mask)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint32_t *scores_16_avx512(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_avx512(uint32_t *row, ptrdiff_t width)
 {
-    uint32_t *out = (uint32_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    const int width = run->inner, trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
-    uint16_t *parts[16];
-    for (int tree = 0; tree < trees; tree++)
-        parts[tree] = (uint16_t *)(run->parts + (size_t)tree * run->part_pitch);
-    score_trees_16_avx512(run, y, parts);
-    for (int x = 0; x < width; x += V_LANES) {
-        V sum = V_SPLAT(0);
-        UNROLL for (int tree = 0; tree < trees; tree++) {
-            const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
-            sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
+}
+
+V_TARGET static void smooth_scores_16_avx512(detection *run, int reach)
+{
+    const row_ring ring = {run->scores.rows, run->scores.pitch, run->scores.mask}; /* no store can alias a copy */
+    const int top = PLAN.border, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.score_passes; pass++) {
+        const int step = PLAN.score_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint32_t *above = (const uint32_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint32_t *row = (const uint32_t *)slot(&ring, y - moved);
+            const uint32_t *below = (const uint32_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint32_t *out = (uint32_t *)slot(&ring, y - moved - step);
+            volatile uint32_t *edges = out; /* or compilers call memset */
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
         }
-        V_STORE(out + x, sum);
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint32_t *row = (const uint32_t *)slot(&ring, y - moved + 1);
+            uint32_t *out = (uint32_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+            close_row_16_avx512(out, width);
+        }
     }
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
 }
 
-V_TARGET static const uint32_t *smooth_scores_16_avx512(detection *run, int passes, int y)
+V_TARGET static void prepare_scores_16_avx512(detection *run)
 {
-    y = greater(PLAN.border, lesser(y, run->height - 1 - PLAN.border));
-    if (!passes)
-        return scores_16_avx512(run, y);
-    uint32_t *out = (uint32_t *)slot(&run->scores[passes], y);
-    if (!claim(&run->scores[passes], y))
-        return out;
-
-    const int step = PLAN.score_spacing[passes - 1], width = run->inner, last = greater(width - V_LANES, 0);
-    const uint32_t *above = smooth_scores_16_avx512(run, passes - 1, y - step);
-    const uint32_t *row = smooth_scores_16_avx512(run, passes - 1, y);
-    const uint32_t *below = smooth_scores_16_avx512(run, passes - 1, y + step);
-    uint32_t *half = (uint32_t *)run->half_smoothed;
-    volatile uint32_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint32_t *out = (uint32_t *)slot(&run->scores, y);
+        const int trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
+        uint16_t *parts[16];
+        UNROLL for (int tree = 0; tree < trees; tree++)
+            parts[tree] = (uint16_t *)slot(&run->parts, tree);
+        score_trees_16_avx512(run, y, parts);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            V sum = V_SPLAT(0);
+            UNROLL for (int tree = 0; tree < trees; tree++) {
+                const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
+                sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+            }
+            V_STORE(out + x, sum);
+        }
+        close_row_16_avx512(out, width);
+    }
+    smooth_scores_16_avx512(run, SCORES_REACH);
 }
 
-V_TARGET static const uint32_t *final_scores_16_avx512(detection *run, int y)
+static inline const uint32_t *scores_16_avx512(const detection *run, int y)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint32_t *)run->zeros;
-    return smooth_scores_16_avx512(run, PLAN.score_passes, y);
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint32_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_avx512(detection *run, const uint32_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+V_TARGET static void write_map_row_16_avx512(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint32_t *row = scores_16_avx512(run, y);
+    uint32_t *out = (uint32_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint32_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const steady_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint32_t *row = rows[1];
+    const uint32_t *row = scores_16_avx512(run, y) + start;
+    const int left = start + PLAN.border;
     steady_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            steady_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            steady_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint32_t *above = scores_16_avx512(run, y - 1) + start, *below = scores_16_avx512(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx512(detection *run, const uint32_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_avx512(detection *run, int y)
 {
-    const uint32_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint32_t *)run->bars;
+    const uint32_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
+    const uint32_t *bars = (const uint32_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
+        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
             open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != STEADY_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -1520,13 +1665,13 @@ V_TARGET static void suppress_16_avx512(detection *run, const uint32_t *const *r
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
-            uint16_t *next = columns + found;
+            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
             found += __builtin_popcountll(left);
             do {
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
@@ -1536,68 +1681,52 @@ V_TARGET static void suppress_16_avx512(detection *run, const uint32_t *const *r
             } while (left);
         }
         if (found)
-            record_16_avx512(run, rows, y, first_cell, start, columns, found);
+            record_16_avx512(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_avx512(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_avx512(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint32_t *bars = (uint32_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint32_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint32_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_avx512(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_avx512(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_avx512(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_avx512(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint32_t *row = inner > 0 ? final_scores_16_avx512(run, y) : NULL;
-    uint32_t *out = (uint32_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint32_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_avx512(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint32_t *)run->bars)[x] = (uint32_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 {
-    const steady_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint32_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_avx512(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint32_t *rows[3] = {NULL, final_scores_16_avx512(run, first - 1), final_scores_16_avx512(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_avx512(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_avx512(run, y + 1);
-            suppress_16_avx512(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_avx512(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_avx512(run);
+            prepare_scores_16_avx512(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_avx512(run, y);
+            else
+                find_corners_16_avx512(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -1631,6 +1760,7 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_LANES 32
 #define V_LOAD(p) _mm256_loadu_si256((const V *)(p))
 #define V_STORE(p, a) _mm256_storeu_si256((V *)(p), a)
+#define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm256_set1_epi8((int8_t)(n))
 #define V_MIN(a, b) _mm256_min_epu8(a, b)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
@@ -1639,122 +1769,130 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi8(V_MIN(a, b), a)
 #define V_GATE(a, b) _mm256_andnot_si256(V_AT_MOST(a, b), a)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_avx2(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_avx2(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_avx2(detection *run, int y)
+V_TARGET static void smooth_pixels_8_avx2(detection *run, int reach)
 {
-    return run->inner < V_LANES ? padded_8_avx2(run, y) : (const uint8_t *)run->image + y * run->stride;
+    const row_ring ring = {run->pixels.rows, run->pixels.pitch, run->pixels.mask}; /* no store can alias a copy */
+    const int top = 0, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.image_passes; pass++) {
+        const int step = PLAN.image_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint8_t *above = !pass ? source_8_avx2(run, greater(y - step, top)) : (const uint8_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint8_t *row = !pass ? source_8_avx2(run, y) : (const uint8_t *)slot(&ring, y - moved);
+            const uint8_t *below = !pass ? source_8_avx2(run, lesser(y + step, bottom)) : (const uint8_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint8_t *out = (uint8_t *)slot(&ring, y - moved - step);
+            volatile uint8_t *edges = out; /* or compilers call memset */
+            const ptrdiff_t last = greater((int)width - V_LANES, 0); /* the image has no room after its rows */
+            const V tail = V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last));
+            for (ptrdiff_t x = 0; x < last; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            V_STORE(out + last, tail);
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
+        }
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint8_t *row = (const uint8_t *)slot(&ring, y - moved + 1);
+            uint8_t *out = (uint8_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+        }
+    }
 }
 
-V_TARGET static const uint8_t *smooth_pixels_8_avx2(detection *run, int passes, int y)
+V_TARGET static void prepare_pixels_8_avx2(detection *run)
 {
-    y = greater(0, lesser(y, run->height - 1 - 0));
-    if (!passes)
-        return source_8_avx2(run, y);
-    uint8_t *out = (uint8_t *)slot(&run->pixels[passes], y);
-    if (!claim(&run->pixels[passes], y))
-        return out;
-
-    const int step = PLAN.image_spacing[passes - 1], width = run->width, last = greater(width - V_LANES, 0);
-    const uint8_t *above = smooth_pixels_8_avx2(run, passes - 1, y - step);
-    const uint8_t *row = smooth_pixels_8_avx2(run, passes - 1, y);
-    const uint8_t *below = smooth_pixels_8_avx2(run, passes - 1, y + step);
-    uint8_t *half = (uint8_t *)run->half_smoothed;
-    volatile uint8_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
+    smooth_pixels_8_avx2(run, PIXELS_REACH);
 }
 
-V_TARGET static void fetch_window_8_avx2(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = smooth_pixels_8_avx2(run, PLAN.image_passes, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_avx2(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_avx2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_avx2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
+        __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree1_8_avx2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_avx2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree2_8_avx2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_avx2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree3_8_avx2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_avx2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree4_8_avx2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_avx2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -1763,13 +1901,11 @@ V_TARGET static void tree4_8_avx2(const uint8_t *const *rows, int width, int32_t
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[15];
-    fetch_window_8_avx2(run, y, window);
-    tree0_8_avx2(window, run->inner, run->lowest, out[0], marks_of(run, y));
-    tree1_8_avx2(window, run->inner, run->lowest, out[1], marks_of(run, y));
-    tree2_8_avx2(window, run->inner, run->lowest, out[2], marks_of(run, y));
-    tree3_8_avx2(window, run->inner, run->lowest, out[3], marks_of(run, y));
-    tree4_8_avx2(window, run->inner, run->lowest, out[4], marks_of(run, y));
+    tree0_8_avx2(run, y, out[0]);
+    tree1_8_avx2(run, y, out[1]);
+    tree2_8_avx2(run, y, out[2]);
+    tree3_8_avx2(run, y, out[3]);
+    tree4_8_avx2(run, y, out[4]);
 }
 
 #undef V_TARGET
@@ -1777,6 +1913,7 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -1804,116 +1941,142 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) (~(V_MASK)_mm256_movemask_epi8(V_AT_MOST(a, b)) & 0x55555555u)
 #define V_FIRST(mask) (int)(_tzcnt_u32(mask) / 2)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_8_avx2(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_avx2(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    const int width = run->inner, trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
-    uint8_t *parts[16];
-    for (int tree = 0; tree < trees; tree++)
-        parts[tree] = (uint8_t *)(run->parts + (size_t)tree * run->part_pitch);
-    score_trees_8_avx2(run, y, parts);
-    for (int x = 0; x < width; x += V_LANES) {
-        V sum = V_SPLAT(0);
-        UNROLL for (int tree = 0; tree < trees; tree++) {
-            const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
-            sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
+}
+
+V_TARGET static void smooth_scores_8_avx2(detection *run, int reach)
+{
+    const row_ring ring = {run->scores.rows, run->scores.pitch, run->scores.mask}; /* no store can alias a copy */
+    const int top = PLAN.border, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.score_passes; pass++) {
+        const int step = PLAN.score_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint16_t *above = (const uint16_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved);
+            const uint16_t *below = (const uint16_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved - step);
+            volatile uint16_t *edges = out; /* or compilers call memset */
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
         }
-        V_STORE(out + x, sum);
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved + 1);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+            close_row_8_avx2(out, width);
+        }
     }
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
 }
 
-V_TARGET static const uint16_t *smooth_scores_8_avx2(detection *run, int passes, int y)
+V_TARGET static void prepare_scores_8_avx2(detection *run)
 {
-    y = greater(PLAN.border, lesser(y, run->height - 1 - PLAN.border));
-    if (!passes)
-        return scores_8_avx2(run, y);
-    uint16_t *out = (uint16_t *)slot(&run->scores[passes], y);
-    if (!claim(&run->scores[passes], y))
-        return out;
-
-    const int step = PLAN.score_spacing[passes - 1], width = run->inner, last = greater(width - V_LANES, 0);
-    const uint16_t *above = smooth_scores_8_avx2(run, passes - 1, y - step);
-    const uint16_t *row = smooth_scores_8_avx2(run, passes - 1, y);
-    const uint16_t *below = smooth_scores_8_avx2(run, passes - 1, y + step);
-    uint16_t *half = (uint16_t *)run->half_smoothed;
-    volatile uint16_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        const int trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
+        uint8_t *parts[16];
+        UNROLL for (int tree = 0; tree < trees; tree++)
+            parts[tree] = (uint8_t *)slot(&run->parts, tree);
+        score_trees_8_avx2(run, y, parts);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            V sum = V_SPLAT(0);
+            UNROLL for (int tree = 0; tree < trees; tree++) {
+                const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
+                sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+            }
+            V_STORE(out + x, sum);
+        }
+        close_row_8_avx2(out, width);
+    }
+    smooth_scores_8_avx2(run, SCORES_REACH);
 }
 
-V_TARGET static const uint16_t *final_scores_8_avx2(detection *run, int y)
+static inline const uint16_t *scores_8_avx2(const detection *run, int y)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return smooth_scores_8_avx2(run, PLAN.score_passes, y);
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_avx2(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+V_TARGET static void write_map_row_8_avx2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_8_avx2(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const steady_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_8_avx2(run, y) + start;
+    const int left = start + PLAN.border;
     steady_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            steady_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            steady_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_8_avx2(run, y - 1) + start, *below = scores_8_avx2(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx2(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_avx2(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
+        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
             open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != STEADY_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -1926,13 +2089,13 @@ V_TARGET static void suppress_8_avx2(detection *run, const uint16_t *const *rows
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
-            uint16_t *next = columns + found;
+            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
             found += __builtin_popcountll(left);
             do {
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
@@ -1942,68 +2105,52 @@ V_TARGET static void suppress_8_avx2(detection *run, const uint16_t *const *rows
             } while (left);
         }
         if (found)
-            record_8_avx2(run, rows, y, first_cell, start, columns, found);
+            record_8_avx2(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_avx2(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_avx2(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_avx2(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_avx2(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_avx2(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_avx2(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_8_avx2(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_avx2(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 {
-    const steady_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_avx2(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_8_avx2(run, first - 1), final_scores_8_avx2(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_avx2(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_avx2(run, y + 1);
-            suppress_8_avx2(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_avx2(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_avx2(run);
+            prepare_scores_8_avx2(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_avx2(run, y);
+            else
+                find_corners_8_avx2(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -2034,6 +2181,7 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) _mm256_loadu_si256((const V *)(p))
 #define V_STORE(p, a) _mm256_storeu_si256((V *)(p), a)
+#define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm256_set1_epi16((int16_t)(n))
 #define V_MIN(a, b) _mm256_min_epu16(a, b)
 #define V_MAX(a, b) _mm256_max_epu16(a, b)
@@ -2042,122 +2190,130 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi16(V_MIN(a, b), a)
 #define V_GATE(a, b) _mm256_andnot_si256(V_AT_MOST(a, b), a)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_avx2(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_avx2(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_avx2(detection *run, int y)
+V_TARGET static void smooth_pixels_16_avx2(detection *run, int reach)
 {
-    return run->inner < V_LANES ? padded_16_avx2(run, y) : (const uint16_t *)run->image + y * run->stride;
+    const row_ring ring = {run->pixels.rows, run->pixels.pitch, run->pixels.mask}; /* no store can alias a copy */
+    const int top = 0, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.image_passes; pass++) {
+        const int step = PLAN.image_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint16_t *above = !pass ? source_16_avx2(run, greater(y - step, top)) : (const uint16_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint16_t *row = !pass ? source_16_avx2(run, y) : (const uint16_t *)slot(&ring, y - moved);
+            const uint16_t *below = !pass ? source_16_avx2(run, lesser(y + step, bottom)) : (const uint16_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved - step);
+            volatile uint16_t *edges = out; /* or compilers call memset */
+            const ptrdiff_t last = greater((int)width - V_LANES, 0); /* the image has no room after its rows */
+            const V tail = V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last));
+            for (ptrdiff_t x = 0; x < last; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            V_STORE(out + last, tail);
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
+        }
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved + 1);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+        }
+    }
 }
 
-V_TARGET static const uint16_t *smooth_pixels_16_avx2(detection *run, int passes, int y)
+V_TARGET static void prepare_pixels_16_avx2(detection *run)
 {
-    y = greater(0, lesser(y, run->height - 1 - 0));
-    if (!passes)
-        return source_16_avx2(run, y);
-    uint16_t *out = (uint16_t *)slot(&run->pixels[passes], y);
-    if (!claim(&run->pixels[passes], y))
-        return out;
-
-    const int step = PLAN.image_spacing[passes - 1], width = run->width, last = greater(width - V_LANES, 0);
-    const uint16_t *above = smooth_pixels_16_avx2(run, passes - 1, y - step);
-    const uint16_t *row = smooth_pixels_16_avx2(run, passes - 1, y);
-    const uint16_t *below = smooth_pixels_16_avx2(run, passes - 1, y + step);
-    uint16_t *half = (uint16_t *)run->half_smoothed;
-    volatile uint16_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
+    smooth_pixels_16_avx2(run, PIXELS_REACH);
 }
 
-V_TARGET static void fetch_window_16_avx2(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_avx2(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = smooth_pixels_16_avx2(run, PLAN.image_passes, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_avx2(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_avx2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_avx2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
+        __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree1_16_avx2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree1_16_avx2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_avx2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree2_16_avx2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree2_16_avx2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_avx2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree3_16_avx2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree3_16_avx2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_avx2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree4_16_avx2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree4_16_avx2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_avx2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -2166,13 +2322,11 @@ V_TARGET static void tree4_16_avx2(const uint16_t *const *rows, int width, int32
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[15];
-    fetch_window_16_avx2(run, y, window);
-    tree0_16_avx2(window, run->inner, run->lowest, out[0], marks_of(run, y));
-    tree1_16_avx2(window, run->inner, run->lowest, out[1], marks_of(run, y));
-    tree2_16_avx2(window, run->inner, run->lowest, out[2], marks_of(run, y));
-    tree3_16_avx2(window, run->inner, run->lowest, out[3], marks_of(run, y));
-    tree4_16_avx2(window, run->inner, run->lowest, out[4], marks_of(run, y));
+    tree0_16_avx2(run, y, out[0]);
+    tree1_16_avx2(run, y, out[1]);
+    tree2_16_avx2(run, y, out[2]);
+    tree3_16_avx2(run, y, out[3]);
+    tree4_16_avx2(run, y, out[4]);
 }
 
 #undef V_TARGET
@@ -2180,6 +2334,7 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -2207,116 +2362,142 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #define V_ABOVE(a, b) (~(V_MASK)_mm256_movemask_epi8(V_AT_MOST(a, b)) & 0x11111111u)
 #define V_FIRST(mask) (int)(_tzcnt_u32(mask) / 4)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint32_t *scores_16_avx2(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_avx2(uint32_t *row, ptrdiff_t width)
 {
-    uint32_t *out = (uint32_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    const int width = run->inner, trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
-    uint16_t *parts[16];
-    for (int tree = 0; tree < trees; tree++)
-        parts[tree] = (uint16_t *)(run->parts + (size_t)tree * run->part_pitch);
-    score_trees_16_avx2(run, y, parts);
-    for (int x = 0; x < width; x += V_LANES) {
-        V sum = V_SPLAT(0);
-        UNROLL for (int tree = 0; tree < trees; tree++) {
-            const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
-            sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
+}
+
+V_TARGET static void smooth_scores_16_avx2(detection *run, int reach)
+{
+    const row_ring ring = {run->scores.rows, run->scores.pitch, run->scores.mask}; /* no store can alias a copy */
+    const int top = PLAN.border, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.score_passes; pass++) {
+        const int step = PLAN.score_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint32_t *above = (const uint32_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint32_t *row = (const uint32_t *)slot(&ring, y - moved);
+            const uint32_t *below = (const uint32_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint32_t *out = (uint32_t *)slot(&ring, y - moved - step);
+            volatile uint32_t *edges = out; /* or compilers call memset */
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
         }
-        V_STORE(out + x, sum);
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint32_t *row = (const uint32_t *)slot(&ring, y - moved + 1);
+            uint32_t *out = (uint32_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+            close_row_16_avx2(out, width);
+        }
     }
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
 }
 
-V_TARGET static const uint32_t *smooth_scores_16_avx2(detection *run, int passes, int y)
+V_TARGET static void prepare_scores_16_avx2(detection *run)
 {
-    y = greater(PLAN.border, lesser(y, run->height - 1 - PLAN.border));
-    if (!passes)
-        return scores_16_avx2(run, y);
-    uint32_t *out = (uint32_t *)slot(&run->scores[passes], y);
-    if (!claim(&run->scores[passes], y))
-        return out;
-
-    const int step = PLAN.score_spacing[passes - 1], width = run->inner, last = greater(width - V_LANES, 0);
-    const uint32_t *above = smooth_scores_16_avx2(run, passes - 1, y - step);
-    const uint32_t *row = smooth_scores_16_avx2(run, passes - 1, y);
-    const uint32_t *below = smooth_scores_16_avx2(run, passes - 1, y + step);
-    uint32_t *half = (uint32_t *)run->half_smoothed;
-    volatile uint32_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint32_t *out = (uint32_t *)slot(&run->scores, y);
+        const int trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
+        uint16_t *parts[16];
+        UNROLL for (int tree = 0; tree < trees; tree++)
+            parts[tree] = (uint16_t *)slot(&run->parts, tree);
+        score_trees_16_avx2(run, y, parts);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            V sum = V_SPLAT(0);
+            UNROLL for (int tree = 0; tree < trees; tree++) {
+                const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
+                sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+            }
+            V_STORE(out + x, sum);
+        }
+        close_row_16_avx2(out, width);
+    }
+    smooth_scores_16_avx2(run, SCORES_REACH);
 }
 
-V_TARGET static const uint32_t *final_scores_16_avx2(detection *run, int y)
+static inline const uint32_t *scores_16_avx2(const detection *run, int y)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint32_t *)run->zeros;
-    return smooth_scores_16_avx2(run, PLAN.score_passes, y);
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint32_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_avx2(detection *run, const uint32_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+V_TARGET static void write_map_row_16_avx2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint32_t *row = scores_16_avx2(run, y);
+    uint32_t *out = (uint32_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint32_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const steady_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint32_t *row = rows[1];
+    const uint32_t *row = scores_16_avx2(run, y) + start;
+    const int left = start + PLAN.border;
     steady_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            steady_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            steady_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint32_t *above = scores_16_avx2(run, y - 1) + start, *below = scores_16_avx2(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx2(detection *run, const uint32_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_avx2(detection *run, int y)
 {
-    const uint32_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint32_t *)run->bars;
+    const uint32_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
+    const uint32_t *bars = (const uint32_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
+        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
             open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != STEADY_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -2329,13 +2510,13 @@ V_TARGET static void suppress_16_avx2(detection *run, const uint32_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
-            uint16_t *next = columns + found;
+            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
             found += __builtin_popcountll(left);
             do {
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
@@ -2345,68 +2526,52 @@ V_TARGET static void suppress_16_avx2(detection *run, const uint32_t *const *row
             } while (left);
         }
         if (found)
-            record_16_avx2(run, rows, y, first_cell, start, columns, found);
+            record_16_avx2(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_avx2(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_avx2(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint32_t *bars = (uint32_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint32_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint32_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_avx2(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_avx2(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_avx2(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_avx2(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint32_t *row = inner > 0 ? final_scores_16_avx2(run, y) : NULL;
-    uint32_t *out = (uint32_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint32_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_avx2(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint32_t *)run->bars)[x] = (uint32_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 {
-    const steady_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint32_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_avx2(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint32_t *rows[3] = {NULL, final_scores_16_avx2(run, first - 1), final_scores_16_avx2(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_avx2(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_avx2(run, y + 1);
-            suppress_16_avx2(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_avx2(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_avx2(run);
+            prepare_scores_16_avx2(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_avx2(run, y);
+            else
+                find_corners_16_avx2(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -2441,6 +2606,7 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) _mm_loadu_si128((const V *)(p))
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
+#define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_AVG(a, b) _mm_avg_epu8(a, b)
@@ -2449,122 +2615,130 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_AT_MOST(a, b) _mm_cmpeq_epi8(V_SUBS(a, b), _mm_setzero_si128())
 #define V_GATE(a, b) _mm_andnot_si128(V_AT_MOST(a, b), a)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_sse2(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_sse2(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_sse2(detection *run, int y)
+V_TARGET static void smooth_pixels_8_sse2(detection *run, int reach)
 {
-    return run->inner < V_LANES ? padded_8_sse2(run, y) : (const uint8_t *)run->image + y * run->stride;
+    const row_ring ring = {run->pixels.rows, run->pixels.pitch, run->pixels.mask}; /* no store can alias a copy */
+    const int top = 0, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.image_passes; pass++) {
+        const int step = PLAN.image_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint8_t *above = !pass ? source_8_sse2(run, greater(y - step, top)) : (const uint8_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint8_t *row = !pass ? source_8_sse2(run, y) : (const uint8_t *)slot(&ring, y - moved);
+            const uint8_t *below = !pass ? source_8_sse2(run, lesser(y + step, bottom)) : (const uint8_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint8_t *out = (uint8_t *)slot(&ring, y - moved - step);
+            volatile uint8_t *edges = out; /* or compilers call memset */
+            const ptrdiff_t last = greater((int)width - V_LANES, 0); /* the image has no room after its rows */
+            const V tail = V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last));
+            for (ptrdiff_t x = 0; x < last; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            V_STORE(out + last, tail);
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
+        }
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint8_t *row = (const uint8_t *)slot(&ring, y - moved + 1);
+            uint8_t *out = (uint8_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+        }
+    }
 }
 
-V_TARGET static const uint8_t *smooth_pixels_8_sse2(detection *run, int passes, int y)
+V_TARGET static void prepare_pixels_8_sse2(detection *run)
 {
-    y = greater(0, lesser(y, run->height - 1 - 0));
-    if (!passes)
-        return source_8_sse2(run, y);
-    uint8_t *out = (uint8_t *)slot(&run->pixels[passes], y);
-    if (!claim(&run->pixels[passes], y))
-        return out;
-
-    const int step = PLAN.image_spacing[passes - 1], width = run->width, last = greater(width - V_LANES, 0);
-    const uint8_t *above = smooth_pixels_8_sse2(run, passes - 1, y - step);
-    const uint8_t *row = smooth_pixels_8_sse2(run, passes - 1, y);
-    const uint8_t *below = smooth_pixels_8_sse2(run, passes - 1, y + step);
-    uint8_t *half = (uint8_t *)run->half_smoothed;
-    volatile uint8_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
+    smooth_pixels_8_sse2(run, PIXELS_REACH);
 }
 
-V_TARGET static void fetch_window_8_sse2(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = smooth_pixels_8_sse2(run, PLAN.image_passes, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_sse2(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_sse2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_sse2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
+        __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree1_8_sse2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_sse2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree2_8_sse2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_sse2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree3_8_sse2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_sse2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree4_8_sse2(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_sse2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -2573,13 +2747,11 @@ V_TARGET static void tree4_8_sse2(const uint8_t *const *rows, int width, int32_t
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[15];
-    fetch_window_8_sse2(run, y, window);
-    tree0_8_sse2(window, run->inner, run->lowest, out[0], marks_of(run, y));
-    tree1_8_sse2(window, run->inner, run->lowest, out[1], marks_of(run, y));
-    tree2_8_sse2(window, run->inner, run->lowest, out[2], marks_of(run, y));
-    tree3_8_sse2(window, run->inner, run->lowest, out[3], marks_of(run, y));
-    tree4_8_sse2(window, run->inner, run->lowest, out[4], marks_of(run, y));
+    tree0_8_sse2(run, y, out[0]);
+    tree1_8_sse2(run, y, out[1]);
+    tree2_8_sse2(run, y, out[2]);
+    tree3_8_sse2(run, y, out[3]);
+    tree4_8_sse2(run, y, out[4]);
 }
 
 #undef V_TARGET
@@ -2587,6 +2759,7 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_SUBS
 #undef V_AVG
@@ -2613,116 +2786,142 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) (~(V_MASK)_mm_movemask_epi8(V_AT_MOST(a, b)) & 0x5555u)
 #define V_FIRST(mask) (__builtin_ctz((mask) | 0x10000u) / 2)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_8_sse2(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_sse2(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    const int width = run->inner, trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
-    uint8_t *parts[16];
-    for (int tree = 0; tree < trees; tree++)
-        parts[tree] = (uint8_t *)(run->parts + (size_t)tree * run->part_pitch);
-    score_trees_8_sse2(run, y, parts);
-    for (int x = 0; x < width; x += V_LANES) {
-        V sum = V_SPLAT(0);
-        UNROLL for (int tree = 0; tree < trees; tree++) {
-            const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
-            sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
+}
+
+V_TARGET static void smooth_scores_8_sse2(detection *run, int reach)
+{
+    const row_ring ring = {run->scores.rows, run->scores.pitch, run->scores.mask}; /* no store can alias a copy */
+    const int top = PLAN.border, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.score_passes; pass++) {
+        const int step = PLAN.score_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint16_t *above = (const uint16_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved);
+            const uint16_t *below = (const uint16_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved - step);
+            volatile uint16_t *edges = out; /* or compilers call memset */
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
         }
-        V_STORE(out + x, sum);
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved + 1);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+            close_row_8_sse2(out, width);
+        }
     }
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
 }
 
-V_TARGET static const uint16_t *smooth_scores_8_sse2(detection *run, int passes, int y)
+V_TARGET static void prepare_scores_8_sse2(detection *run)
 {
-    y = greater(PLAN.border, lesser(y, run->height - 1 - PLAN.border));
-    if (!passes)
-        return scores_8_sse2(run, y);
-    uint16_t *out = (uint16_t *)slot(&run->scores[passes], y);
-    if (!claim(&run->scores[passes], y))
-        return out;
-
-    const int step = PLAN.score_spacing[passes - 1], width = run->inner, last = greater(width - V_LANES, 0);
-    const uint16_t *above = smooth_scores_8_sse2(run, passes - 1, y - step);
-    const uint16_t *row = smooth_scores_8_sse2(run, passes - 1, y);
-    const uint16_t *below = smooth_scores_8_sse2(run, passes - 1, y + step);
-    uint16_t *half = (uint16_t *)run->half_smoothed;
-    volatile uint16_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        const int trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
+        uint8_t *parts[16];
+        UNROLL for (int tree = 0; tree < trees; tree++)
+            parts[tree] = (uint8_t *)slot(&run->parts, tree);
+        score_trees_8_sse2(run, y, parts);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            V sum = V_SPLAT(0);
+            UNROLL for (int tree = 0; tree < trees; tree++) {
+                const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
+                sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+            }
+            V_STORE(out + x, sum);
+        }
+        close_row_8_sse2(out, width);
+    }
+    smooth_scores_8_sse2(run, SCORES_REACH);
 }
 
-V_TARGET static const uint16_t *final_scores_8_sse2(detection *run, int y)
+static inline const uint16_t *scores_8_sse2(const detection *run, int y)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return smooth_scores_8_sse2(run, PLAN.score_passes, y);
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_sse2(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+V_TARGET static void write_map_row_8_sse2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_8_sse2(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const steady_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_8_sse2(run, y) + start;
+    const int left = start + PLAN.border;
     steady_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            steady_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            steady_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_8_sse2(run, y - 1) + start, *below = scores_8_sse2(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_sse2(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_sse2(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
+        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
             open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != STEADY_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -2735,82 +2934,66 @@ V_TARGET static void suppress_8_sse2(detection *run, const uint16_t *const *rows
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_8_sse2(run, rows, y, first_cell, start, columns, found);
+            record_8_sse2(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_sse2(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_sse2(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_sse2(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_sse2(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_sse2(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_sse2(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_8_sse2(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_sse2(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 {
-    const steady_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_sse2(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_8_sse2(run, first - 1), final_scores_8_sse2(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_sse2(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_sse2(run, y + 1);
-            suppress_8_sse2(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_sse2(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_sse2(run);
+            prepare_scores_8_sse2(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_sse2(run, y);
+            else
+                find_corners_8_sse2(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -2840,6 +3023,7 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_LANES 8
 #define V_LOAD(p) _mm_loadu_si128((const V *)(p))
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
+#define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi16((int16_t)(n))
 #define V_ADD(a, b) _mm_add_epi16(a, b)
 #define V_SUBS(a, b) _mm_subs_epu16(a, b)
@@ -2849,122 +3033,130 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_AT_MOST(a, b) _mm_cmpeq_epi16(V_SUBS(a, b), _mm_setzero_si128())
 #define V_GATE(a, b) _mm_andnot_si128(V_AT_MOST(a, b), a)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_sse2(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_sse2(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_sse2(detection *run, int y)
+V_TARGET static void smooth_pixels_16_sse2(detection *run, int reach)
 {
-    return run->inner < V_LANES ? padded_16_sse2(run, y) : (const uint16_t *)run->image + y * run->stride;
+    const row_ring ring = {run->pixels.rows, run->pixels.pitch, run->pixels.mask}; /* no store can alias a copy */
+    const int top = 0, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.image_passes; pass++) {
+        const int step = PLAN.image_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint16_t *above = !pass ? source_16_sse2(run, greater(y - step, top)) : (const uint16_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint16_t *row = !pass ? source_16_sse2(run, y) : (const uint16_t *)slot(&ring, y - moved);
+            const uint16_t *below = !pass ? source_16_sse2(run, lesser(y + step, bottom)) : (const uint16_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved - step);
+            volatile uint16_t *edges = out; /* or compilers call memset */
+            const ptrdiff_t last = greater((int)width - V_LANES, 0); /* the image has no room after its rows */
+            const V tail = V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last));
+            for (ptrdiff_t x = 0; x < last; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            V_STORE(out + last, tail);
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
+        }
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved + 1);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+        }
+    }
 }
 
-V_TARGET static const uint16_t *smooth_pixels_16_sse2(detection *run, int passes, int y)
+V_TARGET static void prepare_pixels_16_sse2(detection *run)
 {
-    y = greater(0, lesser(y, run->height - 1 - 0));
-    if (!passes)
-        return source_16_sse2(run, y);
-    uint16_t *out = (uint16_t *)slot(&run->pixels[passes], y);
-    if (!claim(&run->pixels[passes], y))
-        return out;
-
-    const int step = PLAN.image_spacing[passes - 1], width = run->width, last = greater(width - V_LANES, 0);
-    const uint16_t *above = smooth_pixels_16_sse2(run, passes - 1, y - step);
-    const uint16_t *row = smooth_pixels_16_sse2(run, passes - 1, y);
-    const uint16_t *below = smooth_pixels_16_sse2(run, passes - 1, y + step);
-    uint16_t *half = (uint16_t *)run->half_smoothed;
-    volatile uint16_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
+    smooth_pixels_16_sse2(run, PIXELS_REACH);
 }
 
-V_TARGET static void fetch_window_16_sse2(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_sse2(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = smooth_pixels_16_sse2(run, PLAN.image_passes, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_sse2(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_sse2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_sse2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
+        __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree1_16_sse2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree1_16_sse2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_sse2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree2_16_sse2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree2_16_sse2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_sse2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree3_16_sse2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree3_16_sse2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_sse2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree4_16_sse2(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree4_16_sse2(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_sse2(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -2973,13 +3165,11 @@ V_TARGET static void tree4_16_sse2(const uint16_t *const *rows, int width, int32
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[15];
-    fetch_window_16_sse2(run, y, window);
-    tree0_16_sse2(window, run->inner, run->lowest, out[0], marks_of(run, y));
-    tree1_16_sse2(window, run->inner, run->lowest, out[1], marks_of(run, y));
-    tree2_16_sse2(window, run->inner, run->lowest, out[2], marks_of(run, y));
-    tree3_16_sse2(window, run->inner, run->lowest, out[3], marks_of(run, y));
-    tree4_16_sse2(window, run->inner, run->lowest, out[4], marks_of(run, y));
+    tree0_16_sse2(run, y, out[0]);
+    tree1_16_sse2(run, y, out[1]);
+    tree2_16_sse2(run, y, out[2]);
+    tree3_16_sse2(run, y, out[3]);
+    tree4_16_sse2(run, y, out[4]);
 }
 
 #undef V_TARGET
@@ -2987,6 +3177,7 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_ADD
 #undef V_SUBS
@@ -3015,116 +3206,142 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #define V_ABOVE(a, b) (~(V_MASK)_mm_movemask_epi8(V_AT_MOST(a, b)) & 0x1111u)
 #define V_FIRST(mask) (__builtin_ctz((mask) | 0x10000u) / 4)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint32_t *scores_16_sse2(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_sse2(uint32_t *row, ptrdiff_t width)
 {
-    uint32_t *out = (uint32_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    const int width = run->inner, trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
-    uint16_t *parts[16];
-    for (int tree = 0; tree < trees; tree++)
-        parts[tree] = (uint16_t *)(run->parts + (size_t)tree * run->part_pitch);
-    score_trees_16_sse2(run, y, parts);
-    for (int x = 0; x < width; x += V_LANES) {
-        V sum = V_SPLAT(0);
-        UNROLL for (int tree = 0; tree < trees; tree++) {
-            const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
-            sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
+}
+
+V_TARGET static void smooth_scores_16_sse2(detection *run, int reach)
+{
+    const row_ring ring = {run->scores.rows, run->scores.pitch, run->scores.mask}; /* no store can alias a copy */
+    const int top = PLAN.border, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.score_passes; pass++) {
+        const int step = PLAN.score_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint32_t *above = (const uint32_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint32_t *row = (const uint32_t *)slot(&ring, y - moved);
+            const uint32_t *below = (const uint32_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint32_t *out = (uint32_t *)slot(&ring, y - moved - step);
+            volatile uint32_t *edges = out; /* or compilers call memset */
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
         }
-        V_STORE(out + x, sum);
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint32_t *row = (const uint32_t *)slot(&ring, y - moved + 1);
+            uint32_t *out = (uint32_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+            close_row_16_sse2(out, width);
+        }
     }
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
 }
 
-V_TARGET static const uint32_t *smooth_scores_16_sse2(detection *run, int passes, int y)
+V_TARGET static void prepare_scores_16_sse2(detection *run)
 {
-    y = greater(PLAN.border, lesser(y, run->height - 1 - PLAN.border));
-    if (!passes)
-        return scores_16_sse2(run, y);
-    uint32_t *out = (uint32_t *)slot(&run->scores[passes], y);
-    if (!claim(&run->scores[passes], y))
-        return out;
-
-    const int step = PLAN.score_spacing[passes - 1], width = run->inner, last = greater(width - V_LANES, 0);
-    const uint32_t *above = smooth_scores_16_sse2(run, passes - 1, y - step);
-    const uint32_t *row = smooth_scores_16_sse2(run, passes - 1, y);
-    const uint32_t *below = smooth_scores_16_sse2(run, passes - 1, y + step);
-    uint32_t *half = (uint32_t *)run->half_smoothed;
-    volatile uint32_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint32_t *out = (uint32_t *)slot(&run->scores, y);
+        const int trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
+        uint16_t *parts[16];
+        UNROLL for (int tree = 0; tree < trees; tree++)
+            parts[tree] = (uint16_t *)slot(&run->parts, tree);
+        score_trees_16_sse2(run, y, parts);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            V sum = V_SPLAT(0);
+            UNROLL for (int tree = 0; tree < trees; tree++) {
+                const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
+                sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+            }
+            V_STORE(out + x, sum);
+        }
+        close_row_16_sse2(out, width);
+    }
+    smooth_scores_16_sse2(run, SCORES_REACH);
 }
 
-V_TARGET static const uint32_t *final_scores_16_sse2(detection *run, int y)
+static inline const uint32_t *scores_16_sse2(const detection *run, int y)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint32_t *)run->zeros;
-    return smooth_scores_16_sse2(run, PLAN.score_passes, y);
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint32_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_sse2(detection *run, const uint32_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+V_TARGET static void write_map_row_16_sse2(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint32_t *row = scores_16_sse2(run, y);
+    uint32_t *out = (uint32_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint32_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const steady_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint32_t *row = rows[1];
+    const uint32_t *row = scores_16_sse2(run, y) + start;
+    const int left = start + PLAN.border;
     steady_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            steady_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            steady_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint32_t *above = scores_16_sse2(run, y - 1) + start, *below = scores_16_sse2(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_sse2(detection *run, const uint32_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_sse2(detection *run, int y)
 {
-    const uint32_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint32_t *)run->bars;
+    const uint32_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
+    const uint32_t *bars = (const uint32_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
+        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
             open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != STEADY_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -3137,82 +3354,66 @@ V_TARGET static void suppress_16_sse2(detection *run, const uint32_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_16_sse2(run, rows, y, first_cell, start, columns, found);
+            record_16_sse2(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_sse2(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_sse2(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint32_t *bars = (uint32_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint32_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint32_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_sse2(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_sse2(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_sse2(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_sse2(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint32_t *row = inner > 0 ? final_scores_16_sse2(run, y) : NULL;
-    uint32_t *out = (uint32_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint32_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_sse2(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint32_t *)run->bars)[x] = (uint32_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 {
-    const steady_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint32_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_sse2(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint32_t *rows[3] = {NULL, final_scores_16_sse2(run, first - 1), final_scores_16_sse2(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_sse2(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_sse2(run, y + 1);
-            suppress_16_sse2(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_sse2(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_sse2(run);
+            prepare_scores_16_sse2(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_sse2(run, y);
+            else
+                find_corners_16_sse2(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -3247,6 +3448,7 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) vld1q_u8(p)
 #define V_STORE(p, a) vst1q_u8(p, a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) vdupq_n_u8((uint8_t)(n))
 #define V_MIN(a, b) vminq_u8(a, b)
 #define V_MAX(a, b) vmaxq_u8(a, b)
@@ -3254,122 +3456,130 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_AVG(a, b) vrhaddq_u8(a, b)
 #define V_GATE(a, b) vandq_u8(vcgtq_u8(a, b), a)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_neon(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_neon(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_neon(detection *run, int y)
+V_TARGET static void smooth_pixels_8_neon(detection *run, int reach)
 {
-    return run->inner < V_LANES ? padded_8_neon(run, y) : (const uint8_t *)run->image + y * run->stride;
+    const row_ring ring = {run->pixels.rows, run->pixels.pitch, run->pixels.mask}; /* no store can alias a copy */
+    const int top = 0, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.image_passes; pass++) {
+        const int step = PLAN.image_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint8_t *above = !pass ? source_8_neon(run, greater(y - step, top)) : (const uint8_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint8_t *row = !pass ? source_8_neon(run, y) : (const uint8_t *)slot(&ring, y - moved);
+            const uint8_t *below = !pass ? source_8_neon(run, lesser(y + step, bottom)) : (const uint8_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint8_t *out = (uint8_t *)slot(&ring, y - moved - step);
+            volatile uint8_t *edges = out; /* or compilers call memset */
+            const ptrdiff_t last = greater((int)width - V_LANES, 0); /* the image has no room after its rows */
+            const V tail = V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last));
+            for (ptrdiff_t x = 0; x < last; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            V_STORE(out + last, tail);
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
+        }
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint8_t *row = (const uint8_t *)slot(&ring, y - moved + 1);
+            uint8_t *out = (uint8_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+        }
+    }
 }
 
-V_TARGET static const uint8_t *smooth_pixels_8_neon(detection *run, int passes, int y)
+V_TARGET static void prepare_pixels_8_neon(detection *run)
 {
-    y = greater(0, lesser(y, run->height - 1 - 0));
-    if (!passes)
-        return source_8_neon(run, y);
-    uint8_t *out = (uint8_t *)slot(&run->pixels[passes], y);
-    if (!claim(&run->pixels[passes], y))
-        return out;
-
-    const int step = PLAN.image_spacing[passes - 1], width = run->width, last = greater(width - V_LANES, 0);
-    const uint8_t *above = smooth_pixels_8_neon(run, passes - 1, y - step);
-    const uint8_t *row = smooth_pixels_8_neon(run, passes - 1, y);
-    const uint8_t *below = smooth_pixels_8_neon(run, passes - 1, y + step);
-    uint8_t *half = (uint8_t *)run->half_smoothed;
-    volatile uint8_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
+    smooth_pixels_8_neon(run, PIXELS_REACH);
 }
 
-V_TARGET static void fetch_window_8_neon(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_neon(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = smooth_pixels_8_neon(run, PLAN.image_passes, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_neon(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_neon(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_neon(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
+        __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree1_8_neon(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_neon(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree2_8_neon(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_neon(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree3_8_neon(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_neon(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree4_8_neon(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_neon(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -3378,13 +3588,11 @@ V_TARGET static void tree4_8_neon(const uint8_t *const *rows, int width, int32_t
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[15];
-    fetch_window_8_neon(run, y, window);
-    tree0_8_neon(window, run->inner, run->lowest, out[0], marks_of(run, y));
-    tree1_8_neon(window, run->inner, run->lowest, out[1], marks_of(run, y));
-    tree2_8_neon(window, run->inner, run->lowest, out[2], marks_of(run, y));
-    tree3_8_neon(window, run->inner, run->lowest, out[3], marks_of(run, y));
-    tree4_8_neon(window, run->inner, run->lowest, out[4], marks_of(run, y));
+    tree0_8_neon(run, y, out[0]);
+    tree1_8_neon(run, y, out[1]);
+    tree2_8_neon(run, y, out[2]);
+    tree3_8_neon(run, y, out[3]);
+    tree4_8_neon(run, y, out[4]);
 }
 
 #undef V_TARGET
@@ -3392,6 +3600,7 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -3417,116 +3626,142 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) (vget_lane_u64(vreinterpret_u64_u8(V_NIBBLES(vcgtq_u16(a, b))), 0) & 0x0101010101010101ull)
 #define V_FIRST(mask) (__builtin_ctzll((mask) | 1ull << 63) / 8)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_8_neon(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_neon(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    const int width = run->inner, trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
-    uint8_t *parts[16];
-    for (int tree = 0; tree < trees; tree++)
-        parts[tree] = (uint8_t *)(run->parts + (size_t)tree * run->part_pitch);
-    score_trees_8_neon(run, y, parts);
-    for (int x = 0; x < width; x += V_LANES) {
-        V sum = V_SPLAT(0);
-        UNROLL for (int tree = 0; tree < trees; tree++) {
-            const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
-            sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
+}
+
+V_TARGET static void smooth_scores_8_neon(detection *run, int reach)
+{
+    const row_ring ring = {run->scores.rows, run->scores.pitch, run->scores.mask}; /* no store can alias a copy */
+    const int top = PLAN.border, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.score_passes; pass++) {
+        const int step = PLAN.score_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint16_t *above = (const uint16_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved);
+            const uint16_t *below = (const uint16_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved - step);
+            volatile uint16_t *edges = out; /* or compilers call memset */
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
         }
-        V_STORE(out + x, sum);
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved + 1);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+            close_row_8_neon(out, width);
+        }
     }
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
 }
 
-V_TARGET static const uint16_t *smooth_scores_8_neon(detection *run, int passes, int y)
+V_TARGET static void prepare_scores_8_neon(detection *run)
 {
-    y = greater(PLAN.border, lesser(y, run->height - 1 - PLAN.border));
-    if (!passes)
-        return scores_8_neon(run, y);
-    uint16_t *out = (uint16_t *)slot(&run->scores[passes], y);
-    if (!claim(&run->scores[passes], y))
-        return out;
-
-    const int step = PLAN.score_spacing[passes - 1], width = run->inner, last = greater(width - V_LANES, 0);
-    const uint16_t *above = smooth_scores_8_neon(run, passes - 1, y - step);
-    const uint16_t *row = smooth_scores_8_neon(run, passes - 1, y);
-    const uint16_t *below = smooth_scores_8_neon(run, passes - 1, y + step);
-    uint16_t *half = (uint16_t *)run->half_smoothed;
-    volatile uint16_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        const int trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
+        uint8_t *parts[16];
+        UNROLL for (int tree = 0; tree < trees; tree++)
+            parts[tree] = (uint8_t *)slot(&run->parts, tree);
+        score_trees_8_neon(run, y, parts);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            V sum = V_SPLAT(0);
+            UNROLL for (int tree = 0; tree < trees; tree++) {
+                const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
+                sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+            }
+            V_STORE(out + x, sum);
+        }
+        close_row_8_neon(out, width);
+    }
+    smooth_scores_8_neon(run, SCORES_REACH);
 }
 
-V_TARGET static const uint16_t *final_scores_8_neon(detection *run, int y)
+static inline const uint16_t *scores_8_neon(const detection *run, int y)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return smooth_scores_8_neon(run, PLAN.score_passes, y);
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_neon(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+V_TARGET static void write_map_row_8_neon(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_8_neon(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const steady_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_8_neon(run, y) + start;
+    const int left = start + PLAN.border;
     steady_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            steady_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            steady_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_8_neon(run, y - 1) + start, *below = scores_8_neon(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_neon(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_neon(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
+        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
             open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != STEADY_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -3539,82 +3774,66 @@ V_TARGET static void suppress_8_neon(detection *run, const uint16_t *const *rows
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_8_neon(run, rows, y, first_cell, start, columns, found);
+            record_8_neon(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_neon(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_neon(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_neon(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_neon(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_neon(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_neon(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_8_neon(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_neon(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 {
-    const steady_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_neon(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_8_neon(run, first - 1), final_scores_8_neon(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_neon(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_neon(run, y + 1);
-            suppress_8_neon(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_neon(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_neon(run);
+            prepare_scores_8_neon(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_neon(run, y);
+            else
+                find_corners_8_neon(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -3644,6 +3863,7 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_LANES 8
 #define V_LOAD(p) vld1q_u16(p)
 #define V_STORE(p, a) vst1q_u16(p, a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) vdupq_n_u16((uint16_t)(n))
 #define V_MIN(a, b) vminq_u16(a, b)
 #define V_MAX(a, b) vmaxq_u16(a, b)
@@ -3651,122 +3871,130 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_AVG(a, b) vrhaddq_u16(a, b)
 #define V_GATE(a, b) vandq_u16(vcgtq_u16(a, b), a)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_neon(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_neon(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_neon(detection *run, int y)
+V_TARGET static void smooth_pixels_16_neon(detection *run, int reach)
 {
-    return run->inner < V_LANES ? padded_16_neon(run, y) : (const uint16_t *)run->image + y * run->stride;
+    const row_ring ring = {run->pixels.rows, run->pixels.pitch, run->pixels.mask}; /* no store can alias a copy */
+    const int top = 0, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.image_passes; pass++) {
+        const int step = PLAN.image_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint16_t *above = !pass ? source_16_neon(run, greater(y - step, top)) : (const uint16_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint16_t *row = !pass ? source_16_neon(run, y) : (const uint16_t *)slot(&ring, y - moved);
+            const uint16_t *below = !pass ? source_16_neon(run, lesser(y + step, bottom)) : (const uint16_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved - step);
+            volatile uint16_t *edges = out; /* or compilers call memset */
+            const ptrdiff_t last = greater((int)width - V_LANES, 0); /* the image has no room after its rows */
+            const V tail = V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last));
+            for (ptrdiff_t x = 0; x < last; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            V_STORE(out + last, tail);
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
+        }
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved + 1);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+        }
+    }
 }
 
-V_TARGET static const uint16_t *smooth_pixels_16_neon(detection *run, int passes, int y)
+V_TARGET static void prepare_pixels_16_neon(detection *run)
 {
-    y = greater(0, lesser(y, run->height - 1 - 0));
-    if (!passes)
-        return source_16_neon(run, y);
-    uint16_t *out = (uint16_t *)slot(&run->pixels[passes], y);
-    if (!claim(&run->pixels[passes], y))
-        return out;
-
-    const int step = PLAN.image_spacing[passes - 1], width = run->width, last = greater(width - V_LANES, 0);
-    const uint16_t *above = smooth_pixels_16_neon(run, passes - 1, y - step);
-    const uint16_t *row = smooth_pixels_16_neon(run, passes - 1, y);
-    const uint16_t *below = smooth_pixels_16_neon(run, passes - 1, y + step);
-    uint16_t *half = (uint16_t *)run->half_smoothed;
-    volatile uint16_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
+    smooth_pixels_16_neon(run, PIXELS_REACH);
 }
 
-V_TARGET static void fetch_window_16_neon(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_neon(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = smooth_pixels_16_neon(run, PLAN.image_passes, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_neon(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_neon(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_neon(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
+        __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree1_16_neon(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree1_16_neon(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_neon(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree2_16_neon(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree2_16_neon(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_neon(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree3_16_neon(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree3_16_neon(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_neon(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree4_16_neon(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree4_16_neon(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_neon(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -3775,13 +4003,11 @@ V_TARGET static void tree4_16_neon(const uint16_t *const *rows, int width, int32
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[15];
-    fetch_window_16_neon(run, y, window);
-    tree0_16_neon(window, run->inner, run->lowest, out[0], marks_of(run, y));
-    tree1_16_neon(window, run->inner, run->lowest, out[1], marks_of(run, y));
-    tree2_16_neon(window, run->inner, run->lowest, out[2], marks_of(run, y));
-    tree3_16_neon(window, run->inner, run->lowest, out[3], marks_of(run, y));
-    tree4_16_neon(window, run->inner, run->lowest, out[4], marks_of(run, y));
+    tree0_16_neon(run, y, out[0]);
+    tree1_16_neon(run, y, out[1]);
+    tree2_16_neon(run, y, out[2]);
+    tree3_16_neon(run, y, out[3]);
+    tree4_16_neon(run, y, out[4]);
 }
 
 #undef V_TARGET
@@ -3789,6 +4015,7 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -3814,116 +4041,142 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #define V_ABOVE(a, b) (vget_lane_u64(vreinterpret_u64_u8(V_NIBBLES(vcgtq_u32(a, b))), 0) & 0x0001000100010001ull)
 #define V_FIRST(mask) (__builtin_ctzll((mask) | 1ull << 63) / 16)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint32_t *scores_16_neon(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_neon(uint32_t *row, ptrdiff_t width)
 {
-    uint32_t *out = (uint32_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    const int width = run->inner, trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
-    uint16_t *parts[16];
-    for (int tree = 0; tree < trees; tree++)
-        parts[tree] = (uint16_t *)(run->parts + (size_t)tree * run->part_pitch);
-    score_trees_16_neon(run, y, parts);
-    for (int x = 0; x < width; x += V_LANES) {
-        V sum = V_SPLAT(0);
-        UNROLL for (int tree = 0; tree < trees; tree++) {
-            const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
-            sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
+}
+
+V_TARGET static void smooth_scores_16_neon(detection *run, int reach)
+{
+    const row_ring ring = {run->scores.rows, run->scores.pitch, run->scores.mask}; /* no store can alias a copy */
+    const int top = PLAN.border, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.score_passes; pass++) {
+        const int step = PLAN.score_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint32_t *above = (const uint32_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint32_t *row = (const uint32_t *)slot(&ring, y - moved);
+            const uint32_t *below = (const uint32_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint32_t *out = (uint32_t *)slot(&ring, y - moved - step);
+            volatile uint32_t *edges = out; /* or compilers call memset */
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
         }
-        V_STORE(out + x, sum);
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint32_t *row = (const uint32_t *)slot(&ring, y - moved + 1);
+            uint32_t *out = (uint32_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+            close_row_16_neon(out, width);
+        }
     }
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
 }
 
-V_TARGET static const uint32_t *smooth_scores_16_neon(detection *run, int passes, int y)
+V_TARGET static void prepare_scores_16_neon(detection *run)
 {
-    y = greater(PLAN.border, lesser(y, run->height - 1 - PLAN.border));
-    if (!passes)
-        return scores_16_neon(run, y);
-    uint32_t *out = (uint32_t *)slot(&run->scores[passes], y);
-    if (!claim(&run->scores[passes], y))
-        return out;
-
-    const int step = PLAN.score_spacing[passes - 1], width = run->inner, last = greater(width - V_LANES, 0);
-    const uint32_t *above = smooth_scores_16_neon(run, passes - 1, y - step);
-    const uint32_t *row = smooth_scores_16_neon(run, passes - 1, y);
-    const uint32_t *below = smooth_scores_16_neon(run, passes - 1, y + step);
-    uint32_t *half = (uint32_t *)run->half_smoothed;
-    volatile uint32_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint32_t *out = (uint32_t *)slot(&run->scores, y);
+        const int trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
+        uint16_t *parts[16];
+        UNROLL for (int tree = 0; tree < trees; tree++)
+            parts[tree] = (uint16_t *)slot(&run->parts, tree);
+        score_trees_16_neon(run, y, parts);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            V sum = V_SPLAT(0);
+            UNROLL for (int tree = 0; tree < trees; tree++) {
+                const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
+                sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+            }
+            V_STORE(out + x, sum);
+        }
+        close_row_16_neon(out, width);
+    }
+    smooth_scores_16_neon(run, SCORES_REACH);
 }
 
-V_TARGET static const uint32_t *final_scores_16_neon(detection *run, int y)
+static inline const uint32_t *scores_16_neon(const detection *run, int y)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint32_t *)run->zeros;
-    return smooth_scores_16_neon(run, PLAN.score_passes, y);
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint32_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_neon(detection *run, const uint32_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+V_TARGET static void write_map_row_16_neon(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint32_t *row = scores_16_neon(run, y);
+    uint32_t *out = (uint32_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint32_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const steady_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint32_t *row = rows[1];
+    const uint32_t *row = scores_16_neon(run, y) + start;
+    const int left = start + PLAN.border;
     steady_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            steady_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            steady_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint32_t *above = scores_16_neon(run, y - 1) + start, *below = scores_16_neon(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_neon(detection *run, const uint32_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_neon(detection *run, int y)
 {
-    const uint32_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint32_t *)run->bars;
+    const uint32_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
+    const uint32_t *bars = (const uint32_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
+        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
             open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != STEADY_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -3936,82 +4189,66 @@ V_TARGET static void suppress_16_neon(detection *run, const uint32_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_16_neon(run, rows, y, first_cell, start, columns, found);
+            record_16_neon(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_neon(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_neon(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint32_t *bars = (uint32_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint32_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint32_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_neon(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_neon(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_neon(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_neon(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint32_t *row = inner > 0 ? final_scores_16_neon(run, y) : NULL;
-    uint32_t *out = (uint32_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint32_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_neon(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint32_t *)run->bars)[x] = (uint32_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 {
-    const steady_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint32_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_neon(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint32_t *rows[3] = {NULL, final_scores_16_neon(run, first - 1), final_scores_16_neon(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_neon(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_neon(run, y + 1);
-            suppress_16_neon(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_neon(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_neon(run);
+            prepare_scores_16_neon(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_neon(run, y);
+            else
+                find_corners_16_neon(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -4045,6 +4282,7 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) wasm_v128_load(p)
 #define V_STORE(p, a) wasm_v128_store(p, a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) wasm_u8x16_splat((uint8_t)(n))
 #define V_MIN(a, b) wasm_u8x16_min(a, b)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
@@ -4052,122 +4290,130 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_AVG(a, b) wasm_u8x16_avgr(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u8x16_gt(a, b), a)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_wasm(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_wasm(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_wasm(detection *run, int y)
+V_TARGET static void smooth_pixels_8_wasm(detection *run, int reach)
 {
-    return run->inner < V_LANES ? padded_8_wasm(run, y) : (const uint8_t *)run->image + y * run->stride;
+    const row_ring ring = {run->pixels.rows, run->pixels.pitch, run->pixels.mask}; /* no store can alias a copy */
+    const int top = 0, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.image_passes; pass++) {
+        const int step = PLAN.image_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint8_t *above = !pass ? source_8_wasm(run, greater(y - step, top)) : (const uint8_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint8_t *row = !pass ? source_8_wasm(run, y) : (const uint8_t *)slot(&ring, y - moved);
+            const uint8_t *below = !pass ? source_8_wasm(run, lesser(y + step, bottom)) : (const uint8_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint8_t *out = (uint8_t *)slot(&ring, y - moved - step);
+            volatile uint8_t *edges = out; /* or compilers call memset */
+            const ptrdiff_t last = greater((int)width - V_LANES, 0); /* the image has no room after its rows */
+            const V tail = V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last));
+            for (ptrdiff_t x = 0; x < last; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            V_STORE(out + last, tail);
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
+        }
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint8_t *row = (const uint8_t *)slot(&ring, y - moved + 1);
+            uint8_t *out = (uint8_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+        }
+    }
 }
 
-V_TARGET static const uint8_t *smooth_pixels_8_wasm(detection *run, int passes, int y)
+V_TARGET static void prepare_pixels_8_wasm(detection *run)
 {
-    y = greater(0, lesser(y, run->height - 1 - 0));
-    if (!passes)
-        return source_8_wasm(run, y);
-    uint8_t *out = (uint8_t *)slot(&run->pixels[passes], y);
-    if (!claim(&run->pixels[passes], y))
-        return out;
-
-    const int step = PLAN.image_spacing[passes - 1], width = run->width, last = greater(width - V_LANES, 0);
-    const uint8_t *above = smooth_pixels_8_wasm(run, passes - 1, y - step);
-    const uint8_t *row = smooth_pixels_8_wasm(run, passes - 1, y);
-    const uint8_t *below = smooth_pixels_8_wasm(run, passes - 1, y + step);
-    uint8_t *half = (uint8_t *)run->half_smoothed;
-    volatile uint8_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
+    smooth_pixels_8_wasm(run, PIXELS_REACH);
 }
 
-V_TARGET static void fetch_window_8_wasm(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = smooth_pixels_8_wasm(run, PLAN.image_passes, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_wasm(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_wasm(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_wasm(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
+        __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree1_8_wasm(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_wasm(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree2_8_wasm(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_wasm(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree3_8_wasm(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_wasm(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree4_8_wasm(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_wasm(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -4176,13 +4422,11 @@ V_TARGET static void tree4_8_wasm(const uint8_t *const *rows, int width, int32_t
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[15];
-    fetch_window_8_wasm(run, y, window);
-    tree0_8_wasm(window, run->inner, run->lowest, out[0], marks_of(run, y));
-    tree1_8_wasm(window, run->inner, run->lowest, out[1], marks_of(run, y));
-    tree2_8_wasm(window, run->inner, run->lowest, out[2], marks_of(run, y));
-    tree3_8_wasm(window, run->inner, run->lowest, out[3], marks_of(run, y));
-    tree4_8_wasm(window, run->inner, run->lowest, out[4], marks_of(run, y));
+    tree0_8_wasm(run, y, out[0]);
+    tree1_8_wasm(run, y, out[1]);
+    tree2_8_wasm(run, y, out[2]);
+    tree3_8_wasm(run, y, out[3]);
+    tree4_8_wasm(run, y, out[4]);
 }
 
 #undef V_TARGET
@@ -4190,6 +4434,7 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -4214,116 +4459,142 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #define V_ABOVE(a, b) ((V_MASK)wasm_i16x8_bitmask(wasm_u16x8_gt(a, b)))
 #define V_FIRST(mask) __builtin_ctz((mask) | 1u << V_LANES)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_8_wasm(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_wasm(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    const int width = run->inner, trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
-    uint8_t *parts[16];
-    for (int tree = 0; tree < trees; tree++)
-        parts[tree] = (uint8_t *)(run->parts + (size_t)tree * run->part_pitch);
-    score_trees_8_wasm(run, y, parts);
-    for (int x = 0; x < width; x += V_LANES) {
-        V sum = V_SPLAT(0);
-        UNROLL for (int tree = 0; tree < trees; tree++) {
-            const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
-            sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
+}
+
+V_TARGET static void smooth_scores_8_wasm(detection *run, int reach)
+{
+    const row_ring ring = {run->scores.rows, run->scores.pitch, run->scores.mask}; /* no store can alias a copy */
+    const int top = PLAN.border, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.score_passes; pass++) {
+        const int step = PLAN.score_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint16_t *above = (const uint16_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved);
+            const uint16_t *below = (const uint16_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved - step);
+            volatile uint16_t *edges = out; /* or compilers call memset */
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
         }
-        V_STORE(out + x, sum);
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved + 1);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+            close_row_8_wasm(out, width);
+        }
     }
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
 }
 
-V_TARGET static const uint16_t *smooth_scores_8_wasm(detection *run, int passes, int y)
+V_TARGET static void prepare_scores_8_wasm(detection *run)
 {
-    y = greater(PLAN.border, lesser(y, run->height - 1 - PLAN.border));
-    if (!passes)
-        return scores_8_wasm(run, y);
-    uint16_t *out = (uint16_t *)slot(&run->scores[passes], y);
-    if (!claim(&run->scores[passes], y))
-        return out;
-
-    const int step = PLAN.score_spacing[passes - 1], width = run->inner, last = greater(width - V_LANES, 0);
-    const uint16_t *above = smooth_scores_8_wasm(run, passes - 1, y - step);
-    const uint16_t *row = smooth_scores_8_wasm(run, passes - 1, y);
-    const uint16_t *below = smooth_scores_8_wasm(run, passes - 1, y + step);
-    uint16_t *half = (uint16_t *)run->half_smoothed;
-    volatile uint16_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        const int trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
+        uint8_t *parts[16];
+        UNROLL for (int tree = 0; tree < trees; tree++)
+            parts[tree] = (uint8_t *)slot(&run->parts, tree);
+        score_trees_8_wasm(run, y, parts);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            V sum = V_SPLAT(0);
+            UNROLL for (int tree = 0; tree < trees; tree++) {
+                const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
+                sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+            }
+            V_STORE(out + x, sum);
+        }
+        close_row_8_wasm(out, width);
+    }
+    smooth_scores_8_wasm(run, SCORES_REACH);
 }
 
-V_TARGET static const uint16_t *final_scores_8_wasm(detection *run, int y)
+static inline const uint16_t *scores_8_wasm(const detection *run, int y)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return smooth_scores_8_wasm(run, PLAN.score_passes, y);
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_wasm(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+V_TARGET static void write_map_row_8_wasm(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_8_wasm(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const steady_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_8_wasm(run, y) + start;
+    const int left = start + PLAN.border;
     steady_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            steady_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            steady_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_8_wasm(run, y - 1) + start, *below = scores_8_wasm(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_wasm(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_wasm(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
+        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
             open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != STEADY_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -4336,82 +4607,66 @@ V_TARGET static void suppress_8_wasm(detection *run, const uint16_t *const *rows
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_8_wasm(run, rows, y, first_cell, start, columns, found);
+            record_8_wasm(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_wasm(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_wasm(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_wasm(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_wasm(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_wasm(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_wasm(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_8_wasm(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_wasm(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 {
-    const steady_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_wasm(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_8_wasm(run, first - 1), final_scores_8_wasm(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_wasm(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_wasm(run, y + 1);
-            suppress_8_wasm(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_wasm(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_wasm(run);
+            prepare_scores_8_wasm(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_wasm(run, y);
+            else
+                find_corners_8_wasm(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -4440,6 +4695,7 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_LANES 8
 #define V_LOAD(p) wasm_v128_load(p)
 #define V_STORE(p, a) wasm_v128_store(p, a)
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) wasm_u16x8_splat((uint16_t)(n))
 #define V_MIN(a, b) wasm_u16x8_min(a, b)
 #define V_MAX(a, b) wasm_u16x8_max(a, b)
@@ -4447,122 +4703,130 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_AVG(a, b) wasm_u16x8_avgr(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u16x8_gt(a, b), a)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_wasm(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_wasm(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_wasm(detection *run, int y)
+V_TARGET static void smooth_pixels_16_wasm(detection *run, int reach)
 {
-    return run->inner < V_LANES ? padded_16_wasm(run, y) : (const uint16_t *)run->image + y * run->stride;
+    const row_ring ring = {run->pixels.rows, run->pixels.pitch, run->pixels.mask}; /* no store can alias a copy */
+    const int top = 0, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.image_passes; pass++) {
+        const int step = PLAN.image_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint16_t *above = !pass ? source_16_wasm(run, greater(y - step, top)) : (const uint16_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint16_t *row = !pass ? source_16_wasm(run, y) : (const uint16_t *)slot(&ring, y - moved);
+            const uint16_t *below = !pass ? source_16_wasm(run, lesser(y + step, bottom)) : (const uint16_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved - step);
+            volatile uint16_t *edges = out; /* or compilers call memset */
+            const ptrdiff_t last = greater((int)width - V_LANES, 0); /* the image has no room after its rows */
+            const V tail = V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last));
+            for (ptrdiff_t x = 0; x < last; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            V_STORE(out + last, tail);
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
+        }
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved + 1);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+        }
+    }
 }
 
-V_TARGET static const uint16_t *smooth_pixels_16_wasm(detection *run, int passes, int y)
+V_TARGET static void prepare_pixels_16_wasm(detection *run)
 {
-    y = greater(0, lesser(y, run->height - 1 - 0));
-    if (!passes)
-        return source_16_wasm(run, y);
-    uint16_t *out = (uint16_t *)slot(&run->pixels[passes], y);
-    if (!claim(&run->pixels[passes], y))
-        return out;
-
-    const int step = PLAN.image_spacing[passes - 1], width = run->width, last = greater(width - V_LANES, 0);
-    const uint16_t *above = smooth_pixels_16_wasm(run, passes - 1, y - step);
-    const uint16_t *row = smooth_pixels_16_wasm(run, passes - 1, y);
-    const uint16_t *below = smooth_pixels_16_wasm(run, passes - 1, y + step);
-    uint16_t *half = (uint16_t *)run->half_smoothed;
-    volatile uint16_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
+    smooth_pixels_16_wasm(run, PIXELS_REACH);
 }
 
-V_TARGET static void fetch_window_16_wasm(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_wasm(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = smooth_pixels_16_wasm(run, PLAN.image_passes, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_wasm(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_wasm(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_wasm(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
+        __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree1_16_wasm(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree1_16_wasm(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_wasm(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree2_16_wasm(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree2_16_wasm(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_wasm(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree3_16_wasm(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree3_16_wasm(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_wasm(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree4_16_wasm(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree4_16_wasm(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_wasm(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -4571,13 +4835,11 @@ V_TARGET static void tree4_16_wasm(const uint16_t *const *rows, int width, int32
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[15];
-    fetch_window_16_wasm(run, y, window);
-    tree0_16_wasm(window, run->inner, run->lowest, out[0], marks_of(run, y));
-    tree1_16_wasm(window, run->inner, run->lowest, out[1], marks_of(run, y));
-    tree2_16_wasm(window, run->inner, run->lowest, out[2], marks_of(run, y));
-    tree3_16_wasm(window, run->inner, run->lowest, out[3], marks_of(run, y));
-    tree4_16_wasm(window, run->inner, run->lowest, out[4], marks_of(run, y));
+    tree0_16_wasm(run, y, out[0]);
+    tree1_16_wasm(run, y, out[1]);
+    tree2_16_wasm(run, y, out[2]);
+    tree3_16_wasm(run, y, out[3]);
+    tree4_16_wasm(run, y, out[4]);
 }
 
 #undef V_TARGET
@@ -4585,6 +4847,7 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -4609,116 +4872,142 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #define V_ABOVE(a, b) ((V_MASK)wasm_i32x4_bitmask(wasm_u32x4_gt(a, b)))
 #define V_FIRST(mask) __builtin_ctz((mask) | 1u << V_LANES)
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint32_t *scores_16_wasm(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_wasm(uint32_t *row, ptrdiff_t width)
 {
-    uint32_t *out = (uint32_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    const int width = run->inner, trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
-    uint16_t *parts[16];
-    for (int tree = 0; tree < trees; tree++)
-        parts[tree] = (uint16_t *)(run->parts + (size_t)tree * run->part_pitch);
-    score_trees_16_wasm(run, y, parts);
-    for (int x = 0; x < width; x += V_LANES) {
-        V sum = V_SPLAT(0);
-        UNROLL for (int tree = 0; tree < trees; tree++) {
-            const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
-            sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
+}
+
+V_TARGET static void smooth_scores_16_wasm(detection *run, int reach)
+{
+    const row_ring ring = {run->scores.rows, run->scores.pitch, run->scores.mask}; /* no store can alias a copy */
+    const int top = PLAN.border, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.score_passes; pass++) {
+        const int step = PLAN.score_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint32_t *above = (const uint32_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint32_t *row = (const uint32_t *)slot(&ring, y - moved);
+            const uint32_t *below = (const uint32_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint32_t *out = (uint32_t *)slot(&ring, y - moved - step);
+            volatile uint32_t *edges = out; /* or compilers call memset */
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
         }
-        V_STORE(out + x, sum);
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint32_t *row = (const uint32_t *)slot(&ring, y - moved + 1);
+            uint32_t *out = (uint32_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+            close_row_16_wasm(out, width);
+        }
     }
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
 }
 
-V_TARGET static const uint32_t *smooth_scores_16_wasm(detection *run, int passes, int y)
+V_TARGET static void prepare_scores_16_wasm(detection *run)
 {
-    y = greater(PLAN.border, lesser(y, run->height - 1 - PLAN.border));
-    if (!passes)
-        return scores_16_wasm(run, y);
-    uint32_t *out = (uint32_t *)slot(&run->scores[passes], y);
-    if (!claim(&run->scores[passes], y))
-        return out;
-
-    const int step = PLAN.score_spacing[passes - 1], width = run->inner, last = greater(width - V_LANES, 0);
-    const uint32_t *above = smooth_scores_16_wasm(run, passes - 1, y - step);
-    const uint32_t *row = smooth_scores_16_wasm(run, passes - 1, y);
-    const uint32_t *below = smooth_scores_16_wasm(run, passes - 1, y + step);
-    uint32_t *half = (uint32_t *)run->half_smoothed;
-    volatile uint32_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint32_t *out = (uint32_t *)slot(&run->scores, y);
+        const int trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
+        uint16_t *parts[16];
+        UNROLL for (int tree = 0; tree < trees; tree++)
+            parts[tree] = (uint16_t *)slot(&run->parts, tree);
+        score_trees_16_wasm(run, y, parts);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            V sum = V_SPLAT(0);
+            UNROLL for (int tree = 0; tree < trees; tree++) {
+                const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
+                sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+            }
+            V_STORE(out + x, sum);
+        }
+        close_row_16_wasm(out, width);
+    }
+    smooth_scores_16_wasm(run, SCORES_REACH);
 }
 
-V_TARGET static const uint32_t *final_scores_16_wasm(detection *run, int y)
+static inline const uint32_t *scores_16_wasm(const detection *run, int y)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint32_t *)run->zeros;
-    return smooth_scores_16_wasm(run, PLAN.score_passes, y);
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint32_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_wasm(detection *run, const uint32_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+V_TARGET static void write_map_row_16_wasm(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint32_t *row = scores_16_wasm(run, y);
+    uint32_t *out = (uint32_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint32_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const steady_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint32_t *row = rows[1];
+    const uint32_t *row = scores_16_wasm(run, y) + start;
+    const int left = start + PLAN.border;
     steady_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            steady_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            steady_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint32_t *above = scores_16_wasm(run, y - 1) + start, *below = scores_16_wasm(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_wasm(detection *run, const uint32_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_wasm(detection *run, int y)
 {
-    const uint32_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint32_t *)run->bars;
+    const uint32_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
+    const uint32_t *bars = (const uint32_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += 64 * V_LANES) {
-        V_MASK peaks[64];
-        uint16_t columns[64 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 63 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
+        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
             open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = __builtin_ctzll(open), x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != STEADY_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -4731,82 +5020,66 @@ V_TARGET static void suppress_16_wasm(detection *run, const uint32_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = __builtin_ctzll(open);
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_16_wasm(run, rows, y, first_cell, start, columns, found);
+            record_16_wasm(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_wasm(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_wasm(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint32_t *bars = (uint32_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint32_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint32_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_wasm(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_wasm(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_wasm(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_wasm(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint32_t *row = inner > 0 ? final_scores_16_wasm(run, y) : NULL;
-    uint32_t *out = (uint32_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint32_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_wasm(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint32_t *)run->bars)[x] = (uint32_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 {
-    const steady_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint32_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_wasm(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint32_t *rows[3] = {NULL, final_scores_16_wasm(run, first - 1), final_scores_16_wasm(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_wasm(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_wasm(run, y + 1);
-            suppress_16_wasm(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_wasm(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_wasm(run);
+            prepare_scores_16_wasm(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_wasm(run, y);
+            else
+                find_corners_16_wasm(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -4838,129 +5111,135 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 #define V_LANES 1
 #define V_LOAD(p) ((V)*(p))
 #define V_STORE(p, a) (*(p) = (uint8_t)(a))
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define V_SUBS(a, b) ((a) > (b) ? (a) - (b) : 0)
+#define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_AVG(a, b) (((a) + (b) + 1) >> 1)
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint8_t *padded_8_plain(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint8_t *source_8_plain(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
-    return (const uint8_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint8_t *)slot(&run->pixels, y) : (const uint8_t *)run->image + y * run->stride;
 }
 
-static inline const uint8_t *source_8_plain(detection *run, int y)
+V_TARGET static void smooth_pixels_8_plain(detection *run, int reach)
 {
-    return run->inner < V_LANES ? padded_8_plain(run, y) : (const uint8_t *)run->image + y * run->stride;
+    const row_ring ring = {run->pixels.rows, run->pixels.pitch, run->pixels.mask}; /* no store can alias a copy */
+    const int top = 0, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.image_passes; pass++) {
+        const int step = PLAN.image_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint8_t *above = !pass ? source_8_plain(run, greater(y - step, top)) : (const uint8_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint8_t *row = !pass ? source_8_plain(run, y) : (const uint8_t *)slot(&ring, y - moved);
+            const uint8_t *below = !pass ? source_8_plain(run, lesser(y + step, bottom)) : (const uint8_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint8_t *out = (uint8_t *)slot(&ring, y - moved - step);
+            volatile uint8_t *edges = out; /* or compilers call memset */
+            const ptrdiff_t last = greater((int)width - V_LANES, 0); /* the image has no room after its rows */
+            const V tail = V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last));
+            for (ptrdiff_t x = 0; x < last; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            V_STORE(out + last, tail);
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
+        }
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint8_t *row = (const uint8_t *)slot(&ring, y - moved + 1);
+            uint8_t *out = (uint8_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+        }
+    }
 }
 
-V_TARGET static const uint8_t *smooth_pixels_8_plain(detection *run, int passes, int y)
+V_TARGET static void prepare_pixels_8_plain(detection *run)
 {
-    y = greater(0, lesser(y, run->height - 1 - 0));
-    if (!passes)
-        return source_8_plain(run, y);
-    uint8_t *out = (uint8_t *)slot(&run->pixels[passes], y);
-    if (!claim(&run->pixels[passes], y))
-        return out;
-
-    const int step = PLAN.image_spacing[passes - 1], width = run->width, last = greater(width - V_LANES, 0);
-    const uint8_t *above = smooth_pixels_8_plain(run, passes - 1, y - step);
-    const uint8_t *row = smooth_pixels_8_plain(run, passes - 1, y);
-    const uint8_t *below = smooth_pixels_8_plain(run, passes - 1, y + step);
-    uint8_t *half = (uint8_t *)run->half_smoothed;
-    volatile uint8_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint8_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint8_t));
+    smooth_pixels_8_plain(run, PIXELS_REACH);
 }
 
-V_TARGET static void fetch_window_8_plain(detection *run, int y, const uint8_t **window)
+static inline void fetch_window_8_plain(const detection *run, int y, const uint8_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = smooth_pixels_8_plain(run, PLAN.image_passes, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint8_t *)slot(&run->pixels, at - moved) : source_8_plain(run, at);
+    }
 }
 
-V_TARGET static void tree0_8_plain(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_plain(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree1_8_plain(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_plain(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree2_8_plain(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_plain(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree3_8_plain(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_plain(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree4_8_plain(const uint8_t *const *rows, int width, int32_t threshold,
-    uint8_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, uint8_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint8_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint8_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_8_plain(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -4969,13 +5248,11 @@ V_TARGET static void tree4_8_plain(const uint8_t *const *rows, int width, int32_
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    const uint8_t *window[15];
-    fetch_window_8_plain(run, y, window);
-    tree0_8_plain(window, run->inner, run->lowest, out[0], marks_of(run, y));
-    tree1_8_plain(window, run->inner, run->lowest, out[1], marks_of(run, y));
-    tree2_8_plain(window, run->inner, run->lowest, out[2], marks_of(run, y));
-    tree3_8_plain(window, run->inner, run->lowest, out[3], marks_of(run, y));
-    tree4_8_plain(window, run->inner, run->lowest, out[4], marks_of(run, y));
+    tree0_8_plain(run, y, out[0]);
+    tree1_8_plain(run, y, out[1]);
+    tree2_8_plain(run, y, out[2]);
+    tree3_8_plain(run, y, out[3]);
+    tree4_8_plain(run, y, out[4]);
 }
 
 #undef V_TARGET
@@ -4983,6 +5260,7 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -5001,122 +5279,148 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define V_ADD(a, b) ((a) + (b))
 #define V_SHL(a, n) ((a) << (n))
-#define V_SUBS(a, b) ((a) > (b) ? (a) - (b) : 0)
+#define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_AVG(a, b) (((a) + (b) + 1) >> 1)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)((a) > (b)))
 #define V_FIRST(mask) 0
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint16_t *scores_8_plain(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_8_plain(uint16_t *row, ptrdiff_t width)
 {
-    uint16_t *out = (uint16_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    const int width = run->inner, trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
-    uint8_t *parts[16];
-    for (int tree = 0; tree < trees; tree++)
-        parts[tree] = (uint8_t *)(run->parts + (size_t)tree * run->part_pitch);
-    score_trees_8_plain(run, y, parts);
-    for (int x = 0; x < width; x += V_LANES) {
-        V sum = V_SPLAT(0);
-        UNROLL for (int tree = 0; tree < trees; tree++) {
-            const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
-            sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
+}
+
+V_TARGET static void smooth_scores_8_plain(detection *run, int reach)
+{
+    const row_ring ring = {run->scores.rows, run->scores.pitch, run->scores.mask}; /* no store can alias a copy */
+    const int top = PLAN.border, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.score_passes; pass++) {
+        const int step = PLAN.score_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint16_t *above = (const uint16_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved);
+            const uint16_t *below = (const uint16_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved - step);
+            volatile uint16_t *edges = out; /* or compilers call memset */
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
         }
-        V_STORE(out + x, sum);
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved + 1);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+            close_row_8_plain(out, width);
+        }
     }
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
 }
 
-V_TARGET static const uint16_t *smooth_scores_8_plain(detection *run, int passes, int y)
+V_TARGET static void prepare_scores_8_plain(detection *run)
 {
-    y = greater(PLAN.border, lesser(y, run->height - 1 - PLAN.border));
-    if (!passes)
-        return scores_8_plain(run, y);
-    uint16_t *out = (uint16_t *)slot(&run->scores[passes], y);
-    if (!claim(&run->scores[passes], y))
-        return out;
-
-    const int step = PLAN.score_spacing[passes - 1], width = run->inner, last = greater(width - V_LANES, 0);
-    const uint16_t *above = smooth_scores_8_plain(run, passes - 1, y - step);
-    const uint16_t *row = smooth_scores_8_plain(run, passes - 1, y);
-    const uint16_t *below = smooth_scores_8_plain(run, passes - 1, y + step);
-    uint16_t *half = (uint16_t *)run->half_smoothed;
-    volatile uint16_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint16_t *out = (uint16_t *)slot(&run->scores, y);
+        const int trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
+        uint8_t *parts[16];
+        UNROLL for (int tree = 0; tree < trees; tree++)
+            parts[tree] = (uint8_t *)slot(&run->parts, tree);
+        score_trees_8_plain(run, y, parts);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            V sum = V_SPLAT(0);
+            UNROLL for (int tree = 0; tree < trees; tree++) {
+                const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
+                sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+            }
+            V_STORE(out + x, sum);
+        }
+        close_row_8_plain(out, width);
+    }
+    smooth_scores_8_plain(run, SCORES_REACH);
 }
 
-V_TARGET static const uint16_t *final_scores_8_plain(detection *run, int y)
+static inline const uint16_t *scores_8_plain(const detection *run, int y)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint16_t *)run->zeros;
-    return smooth_scores_8_plain(run, PLAN.score_passes, y);
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint16_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_8_plain(detection *run, const uint16_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+V_TARGET static void write_map_row_8_plain(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint16_t *row = scores_8_plain(run, y);
+    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint16_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const steady_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint16_t *row = rows[1];
+    const uint16_t *row = scores_8_plain(run, y) + start;
+    const int left = start + PLAN.border;
     steady_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            steady_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            steady_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint16_t *above = scores_8_plain(run, y - 1) + start, *below = scores_8_plain(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_8_plain(detection *run, const uint16_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_8_plain(detection *run, int y)
 {
-    const uint16_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint16_t *)run->bars;
+    const uint16_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
+    const uint16_t *bars = (const uint16_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += 1 * V_LANES) {
-        V_MASK peaks[1] = {0};
-        uint16_t columns[1 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 0 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
+        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
             open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = 0, x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != STEADY_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -5129,79 +5433,63 @@ V_TARGET static void suppress_8_plain(detection *run, const uint16_t *const *row
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = 0;
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_8_plain(run, rows, y, first_cell, start, columns, found);
+            record_8_plain(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_8_plain(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_8_plain(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint16_t *bars = (uint16_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint16_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_8_plain(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_8_plain(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_8_plain(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_8_plain(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint16_t *row = inner > 0 ? final_scores_8_plain(run, y) : NULL;
-    uint16_t *out = (uint16_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint16_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_8_plain(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint16_t *)run->bars)[x] = (uint16_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 {
-    const steady_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_8_plain(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint16_t *rows[3] = {NULL, final_scores_8_plain(run, first - 1), final_scores_8_plain(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_8_plain(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_8_plain(run, y + 1);
-            suppress_8_plain(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_8_plain(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_8_plain(run);
+            prepare_scores_8_plain(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_8_plain(run, y);
+            else
+                find_corners_8_plain(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -5230,129 +5518,135 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 #define V_LANES 1
 #define V_LOAD(p) ((V)*(p))
 #define V_STORE(p, a) (*(p) = (uint16_t)(a))
+#define V_PIN(a, x) (void)0
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define V_SUBS(a, b) ((a) > (b) ? (a) - (b) : 0)
+#define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_AVG(a, b) (((a) + (b) + 1) >> 1)
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 
-/* A vector would overhang the rows of a narrow image, so those are copied. */
-OUT_OF_LINE static const uint16_t *padded_16_plain(detection *run, int y)
+/* A vector would overhang the rows of a narrow image, so those are copied to the ring. */
+static inline const uint16_t *source_16_plain(const detection *run, int y)
 {
-    if (claim(&run->pixels[0], y))
-        copy(slot(&run->pixels[0], y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
-    return (const uint16_t *)slot(&run->pixels[0], y);
+    return run->inner < V_LANES ? (const uint16_t *)slot(&run->pixels, y) : (const uint16_t *)run->image + y * run->stride;
 }
 
-static inline const uint16_t *source_16_plain(detection *run, int y)
+V_TARGET static void smooth_pixels_16_plain(detection *run, int reach)
 {
-    return run->inner < V_LANES ? padded_16_plain(run, y) : (const uint16_t *)run->image + y * run->stride;
+    const row_ring ring = {run->pixels.rows, run->pixels.pitch, run->pixels.mask}; /* no store can alias a copy */
+    const int top = 0, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.image_passes; pass++) {
+        const int step = PLAN.image_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint16_t *above = !pass ? source_16_plain(run, greater(y - step, top)) : (const uint16_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint16_t *row = !pass ? source_16_plain(run, y) : (const uint16_t *)slot(&ring, y - moved);
+            const uint16_t *below = !pass ? source_16_plain(run, lesser(y + step, bottom)) : (const uint16_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved - step);
+            volatile uint16_t *edges = out; /* or compilers call memset */
+            const ptrdiff_t last = greater((int)width - V_LANES, 0); /* the image has no room after its rows */
+            const V tail = V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last));
+            for (ptrdiff_t x = 0; x < last; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            V_STORE(out + last, tail);
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
+        }
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint16_t *row = (const uint16_t *)slot(&ring, y - moved + 1);
+            uint16_t *out = (uint16_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+        }
+    }
 }
 
-V_TARGET static const uint16_t *smooth_pixels_16_plain(detection *run, int passes, int y)
+V_TARGET static void prepare_pixels_16_plain(detection *run)
 {
-    y = greater(0, lesser(y, run->height - 1 - 0));
-    if (!passes)
-        return source_16_plain(run, y);
-    uint16_t *out = (uint16_t *)slot(&run->pixels[passes], y);
-    if (!claim(&run->pixels[passes], y))
-        return out;
-
-    const int step = PLAN.image_spacing[passes - 1], width = run->width, last = greater(width - V_LANES, 0);
-    const uint16_t *above = smooth_pixels_16_plain(run, passes - 1, y - step);
-    const uint16_t *row = smooth_pixels_16_plain(run, passes - 1, y);
-    const uint16_t *below = smooth_pixels_16_plain(run, passes - 1, y + step);
-    uint16_t *half = (uint16_t *)run->half_smoothed;
-    volatile uint16_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    if (run->inner < V_LANES)
+        for (int y = first_due(run, PIXELS_REACH, 0); y < end_due(run, PIXELS_REACH, 0); y++)
+            copy(slot(&run->pixels, y), (const uint16_t *)run->image + y * run->stride, (size_t)run->width * sizeof(uint16_t));
+    smooth_pixels_16_plain(run, PIXELS_REACH);
 }
 
-V_TARGET static void fetch_window_16_plain(detection *run, int y, const uint16_t **window)
+static inline void fetch_window_16_plain(const detection *run, int y, const uint16_t **window)
 {
-    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++)
-        window[row] = smooth_pixels_16_plain(run, PLAN.image_passes, y + row - PLAN.border);
+    UNROLL for (int row = 0; row <= 2 * PLAN.border; row++) {
+        const int at = y + row - PLAN.border, moved = PLAN.image_reach + PLAN.image_passes;
+        window[row] = moved ? (const uint16_t *)slot(&run->pixels, at - moved) : source_16_plain(run, at);
+    }
 }
 
-V_TARGET static void tree0_16_plain(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_plain(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree1_16_plain(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree1_16_plain(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_plain(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree2_16_plain(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree2_16_plain(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_plain(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree3_16_plain(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree3_16_plain(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_plain(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET static void tree4_16_plain(const uint16_t *const *rows, int width, int32_t threshold,
-    uint16_t *out, uint64_t *marks)
+V_TARGET OUT_OF_LINE static void tree4_16_plain(const detection *run, int y, uint16_t *out)
 {
-    /* A copy that no store can alias, so that it stays in registers. */
-    const uint16_t *const window[] = {rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8], rows[9], rows[10], rows[11], rows[12], rows[13], rows[14]};
-    const int last = greater(width - V_LANES, 0);
+    const ptrdiff_t width = run->inner;
+    const ptrdiff_t last = width;
+    const uint16_t *window[15];
     V margin;
-    (void)window, (void)threshold, (void)marks;
-    for (int at = 0; at < width; at += V_LANES) {
-        const ptrdiff_t x = lesser(at, last);
+    fetch_window_16_plain(run, y, window);
+    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+        ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -5361,13 +5655,11 @@ V_TARGET static void tree4_16_plain(const uint16_t *const *rows, int width, int3
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    const uint16_t *window[15];
-    fetch_window_16_plain(run, y, window);
-    tree0_16_plain(window, run->inner, run->lowest, out[0], marks_of(run, y));
-    tree1_16_plain(window, run->inner, run->lowest, out[1], marks_of(run, y));
-    tree2_16_plain(window, run->inner, run->lowest, out[2], marks_of(run, y));
-    tree3_16_plain(window, run->inner, run->lowest, out[3], marks_of(run, y));
-    tree4_16_plain(window, run->inner, run->lowest, out[4], marks_of(run, y));
+    tree0_16_plain(run, y, out[0]);
+    tree1_16_plain(run, y, out[1]);
+    tree2_16_plain(run, y, out[2]);
+    tree3_16_plain(run, y, out[3]);
+    tree4_16_plain(run, y, out[4]);
 }
 
 #undef V_TARGET
@@ -5375,6 +5667,7 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
@@ -5393,122 +5686,148 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define V_ADD(a, b) ((a) + (b))
 #define V_SHL(a, n) ((a) << (n))
-#define V_SUBS(a, b) ((a) > (b) ? (a) - (b) : 0)
+#define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_AVG(a, b) (((a) + (b) + 1) >> 1)
 #define V_MASK uint32_t
 #define V_ABOVE(a, b) ((V_MASK)((a) > (b)))
 #define V_FIRST(mask) 0
 
-/* The scores of row y, without the border. */
-V_TARGET static const uint32_t *scores_16_plain(detection *run, int y)
+/* Rows of scores leave out the border, and have zeros at both ends. */
+V_TARGET static inline void close_row_16_plain(uint32_t *row, ptrdiff_t width)
 {
-    uint32_t *out = (uint32_t *)slot(&run->scores[0], y);
-    if (!claim(&run->scores[0], y))
-        return out;
-    const int width = run->inner, trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
-    uint16_t *parts[16];
-    for (int tree = 0; tree < trees; tree++)
-        parts[tree] = (uint16_t *)(run->parts + (size_t)tree * run->part_pitch);
-    score_trees_16_plain(run, y, parts);
-    for (int x = 0; x < width; x += V_LANES) {
-        V sum = V_SPLAT(0);
-        UNROLL for (int tree = 0; tree < trees; tree++) {
-            const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
-            sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+    row[-1] = 0;
+    V_STORE(row + width, V_SPLAT(0));
+}
+
+V_TARGET static void smooth_scores_16_plain(detection *run, int reach)
+{
+    const row_ring ring = {run->scores.rows, run->scores.pitch, run->scores.mask}; /* no store can alias a copy */
+    const int top = PLAN.border, bottom = run->height - 1 - top;
+    const ptrdiff_t width = run->width - 2 * top;
+    int moved = 0;
+    UNROLL for (int pass = 0; pass < PLAN.score_passes; pass++) {
+        const int step = PLAN.score_spacing[pass];
+        reach -= step;
+        const int first = first_due(run, reach, top), end = end_due(run, reach, top);
+        for (int y = first; y < end; y++) {
+            const uint32_t *above = (const uint32_t *)slot(&ring, greater(y - step, top) - moved);
+            const uint32_t *row = (const uint32_t *)slot(&ring, y - moved);
+            const uint32_t *below = (const uint32_t *)slot(&ring, lesser(y + step, bottom) - moved);
+            uint32_t *out = (uint32_t *)slot(&ring, y - moved - step);
+            volatile uint32_t *edges = out; /* or compilers call memset */
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
+            for (int i = 1; i <= step; i++)
+                edges[-i] = out[0], edges[width - 1 + i] = out[width - 1];
         }
-        V_STORE(out + x, sum);
+        moved += step + 1;
+        for (int y = first; y < end; y++) {
+            const uint32_t *row = (const uint32_t *)slot(&ring, y - moved + 1);
+            uint32_t *out = (uint32_t *)slot(&ring, y - moved);
+            for (ptrdiff_t x = 0; x < width; x += V_LANES)
+                V_STORE(out + x, V_AVG(V_AVG(V_LOAD(row + x - step), V_LOAD(row + x + step)), V_LOAD(row + x)));
+            close_row_16_plain(out, width);
+        }
     }
-    out[-1] = 0;
-    V_STORE(out + run->inner, V_SPLAT(0));
-    return out;
 }
 
-V_TARGET static const uint32_t *smooth_scores_16_plain(detection *run, int passes, int y)
+V_TARGET static void prepare_scores_16_plain(detection *run)
 {
-    y = greater(PLAN.border, lesser(y, run->height - 1 - PLAN.border));
-    if (!passes)
-        return scores_16_plain(run, y);
-    uint32_t *out = (uint32_t *)slot(&run->scores[passes], y);
-    if (!claim(&run->scores[passes], y))
-        return out;
-
-    const int step = PLAN.score_spacing[passes - 1], width = run->inner, last = greater(width - V_LANES, 0);
-    const uint32_t *above = smooth_scores_16_plain(run, passes - 1, y - step);
-    const uint32_t *row = smooth_scores_16_plain(run, passes - 1, y);
-    const uint32_t *below = smooth_scores_16_plain(run, passes - 1, y + step);
-    uint32_t *half = (uint32_t *)run->half_smoothed;
-    volatile uint32_t *edges = half; /* or compilers call memset */
-    for (int x = 0; x < last; x += V_LANES)
-        V_STORE(half + x, V_AVG(V_AVG(V_LOAD(above + x), V_LOAD(below + x)), V_LOAD(row + x)));
-    V_STORE(half + last, V_AVG(V_AVG(V_LOAD(above + last), V_LOAD(below + last)), V_LOAD(row + last)));
-    for (int i = 1; i <= step; i++)
-        edges[-i] = half[0], edges[width - 1 + i] = half[width - 1];
-    for (int x = 0; x < width; x += V_LANES)
-        V_STORE(out + x, V_AVG(V_AVG(V_LOAD(half + x - step), V_LOAD(half + x + step)), V_LOAD(half + x)));
-    out[-1] = 0;
-    V_STORE(out + width, V_SPLAT(0));
-    return out;
+    const int width = run->inner, end = end_due(run, SCORES_REACH, PLAN.border);
+    for (int y = first_due(run, SCORES_REACH, PLAN.border); y < end; y++) {
+        uint32_t *out = (uint32_t *)slot(&run->scores, y);
+        const int trees = PLAN.trees, adding = PLAN.adding, *shift = PLAN.shift;
+        uint16_t *parts[16];
+        UNROLL for (int tree = 0; tree < trees; tree++)
+            parts[tree] = (uint16_t *)slot(&run->parts, tree);
+        score_trees_16_plain(run, y, parts);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            V sum = V_SPLAT(0);
+            UNROLL for (int tree = 0; tree < trees; tree++) {
+                const V part = V_SHL(V_LOAD_HALF(parts[tree] + x), shift[tree]);
+                sum = tree < adding ? V_ADD(sum, part) : V_SUBS(sum, part);
+            }
+            V_STORE(out + x, sum);
+        }
+        close_row_16_plain(out, width);
+    }
+    smooth_scores_16_plain(run, SCORES_REACH);
 }
 
-V_TARGET static const uint32_t *final_scores_16_plain(detection *run, int y)
+static inline const uint32_t *scores_16_plain(const detection *run, int y)
 {
-    if (y < PLAN.border || y >= run->height - PLAN.border)
-        return (const uint32_t *)run->zeros;
-    return smooth_scores_16_plain(run, PLAN.score_passes, y);
+    const int exists = y >= PLAN.border && y < run->height - PLAN.border;
+    return (const uint32_t *)(exists ? slot(&run->scores, y - PLAN.score_reach - PLAN.score_passes) : run->zeros);
 }
 
-/* Record the corners at `columns`, which count from `start` in the rows of scores. */
-V_TARGET static void record_16_plain(detection *run, const uint32_t *const *rows, int y, int first_cell,
-    int start, const uint16_t *columns, int found)
+V_TARGET static void write_map_row_16_plain(detection *run, int y)
+{
+    const int border = PLAN.border, width = run->width, inner = run->inner;
+    const uint32_t *row = scores_16_plain(run, y);
+    uint32_t *out = (uint32_t *)run->map + (ptrdiff_t)y * width;
+    volatile uint32_t *ends = out; /* or compilers call memset */
+    int x = 0;
+    for (; x < lesser(border, width); x++)
+        ends[x] = 0;
+    for (; x + V_LANES <= border + inner; x += V_LANES)
+        V_PUT(out + x, V_LOAD(row + x - border));
+    if (inner >= V_LANES)
+        x = border + inner, V_STORE(out + x - V_LANES, V_LOAD(row + inner - V_LANES));
+    for (; x < width; x++)
+        ends[x] = x < border + inner ? row[x - border] : 0;
+}
+
+/* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
+V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
     const steady_options *o = run->options;
-    const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride : NULL;
-    const uint16_t *column_of = run->quota ? run->column_of : NULL;
-    const uint32_t *row = rows[1];
+    const uint32_t *row = scores_16_plain(run, y) + start;
+    const int left = start + PLAN.border;
     steady_corner *out = run->quota ? run->pool : run->corners;
     const size_t capacity = run->quota ? (size_t)-1 : run->capacity;
-    const int subpixel = o->subpixel, border = PLAN.border;
     size_t count = run->count;
-    if (!mask && !column_of && !subpixel && count + (size_t)found <= capacity) { /* the usual case */
+    if (!o->mask && run->cells == 1 && count + (size_t)found <= capacity) { /* the usual case */
         for (int i = 0; i < found; i++) {
-            steady_corner *corner = out + count + i;
-            corner->x = start + border + columns[i], corner->y = y, corner->score = (int32_t)row[start + columns[i]];
-            corner->cell = 0, corner->dx = corner->dy = 0;
+            const int at = places[i];
+            set_corner(out + count++, left + at, y, (int32_t)row[at], 0);
         }
-        run->count += (size_t)found;
-        return;
+    } else {
+        const uint8_t *mask = o->mask ? o->mask + y * o->mask_stride + left : NULL;
+        const uint16_t *column_of = run->cells > 1 ? run->column_of + left : NULL;
+        const int first_cell = run->first_cell;
+        for (int i = 0; i < found; i++) {
+            const int at = places[i];
+            if (count < capacity)
+                set_corner(out + count, left + at, y, (int32_t)row[at], column_of ? first_cell + column_of[at] : 0);
+            count += !mask || mask[at];
+        }
     }
-    for (int i = 0; i < found; i++) {
-        const int at = start + columns[i], x = at + border;
-        if (count < capacity) {
-            steady_corner *corner = out + count;
-            corner->x = x, corner->y = y, corner->score = (int32_t)row[at];
-            corner->cell = (uint16_t)(column_of ? first_cell + column_of[x] : 0);
-            corner->dx = corner->dy = 0;
-            if (subpixel) {
-                corner->dx = peak((int32_t)row[at - 1], corner->score, (int32_t)row[at + 1]);
-                corner->dy = peak((int32_t)rows[0][at], corner->score, (int32_t)rows[2][at]);
-            }
+    if (o->subpixel) {
+        const uint32_t *above = scores_16_plain(run, y - 1) + start, *below = scores_16_plain(run, y + 1) + start;
+        for (size_t i = run->count; i < count && i < capacity; i++) {
+            const int32_t at = out[i].x - left, score = out[i].score;
+            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
+            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
         }
-        count += !mask || mask[x];
     }
     run->count = count;
 }
 
-V_TARGET static void suppress_16_plain(detection *run, const uint32_t *const *rows, int y, int first_cell)
+V_TARGET static void suppress_16_plain(detection *run, int y)
 {
-    const uint32_t *above = rows[0], *row = rows[1], *below = rows[2], *bars = (const uint32_t *)run->bars;
+    const uint32_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
+    const uint32_t *bars = (const uint32_t *)run->bars;
     const int width = run->inner, suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += 1 * V_LANES) {
-        V_MASK peaks[1] = {0};
-        uint16_t columns[1 * V_LANES + 4];
-        uint64_t open = 0, hits = 0;
+    for (int start = 0; start < width; start += MARKS * V_LANES) {
+        V_MASK peaks[MARKS];
+        uint16_t places[MARKS * V_LANES + 4];
+        mark_set open = 0, hits = 0;
         int found = 0;
-        for (ptrdiff_t x = lesser(start + 0 * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
+        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
             open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = 0, x = start + i * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
             V bar = V_LOAD(bars + x);
             if (suppress != STEADY_NONE) {
                 const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
@@ -5521,79 +5840,63 @@ V_TARGET static void suppress_16_plain(detection *run, const uint32_t *const *ro
                 bar = V_MAX(bar, beaten);
             }
             peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= (uint64_t)(peaks[i] != 0) << i;
+            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
         }
-        for (open = hits; open; open &= open - 1) {
+        for (; hits; hits &= hits - 1) {
             /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = 0;
+            const int i = FIRST_MARK(hits);
             V_MASK left = peaks[i];
             do {
-                columns[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
             } while (left);
         }
         if (found)
-            record_16_plain(run, rows, y, first_cell, start, columns, found);
+            record_16_plain(run, y, start, places, found);
     }
 }
 
-/* Let through only what can still be selected in the cells from `first_cell` on. */
-V_TARGET static void set_bars_16_plain(detection *run, int first_cell)
+/* Give all columns the bar of the first cell in this row of cells. */
+V_TARGET static void level_bars_16_plain(detection *run)
 {
-    const uint32_t *culled = run->tally + run->cells + first_cell;
-    const int32_t bar = run->threshold - 1;
-    const int width = run->inner;
-    uint32_t *bars = (uint32_t *)run->bars;
-    if (run->cells > 1) {
-        const uint16_t *column_of = run->column_of + PLAN.border;
-        for (int x = 0; x < width; x++)
-            bars[x] = (uint32_t)greater(bar, (int32_t)culled[column_of[x]]);
+    const int32_t bar = bar_of(run, 0);
+    for (int x = 0, width = run->inner; x < width; x += V_LANES)
+        V_PUT((uint32_t *)run->bars + x, V_SPLAT(bar));
+}
+
+/* Add the corners of row y, and then let through only what can still be selected. */
+V_TARGET static void find_corners_16_plain(detection *run, int y)
+{
+    if (run->cells > 1 && enter_cells(run, y))
+        level_bars_16_plain(run);
+    if (y >= PLAN.border && y < run->height - PLAN.border)
+        suppress_16_plain(run, y);
+    if (!run->quota || run->count < run->pool_limit)
         return;
-    }
-    for (int x = 0; x < width; x += V_LANES)
-        V_PUT(bars + x, V_SPLAT(greater(bar, (int32_t)culled[0])));
-}
-
-V_TARGET static void write_row_16_plain(detection *run, int y)
-{
-    const int border = PLAN.border, width = run->width, inner = run->inner;
-    const uint32_t *row = inner > 0 ? final_scores_16_plain(run, y) : NULL;
-    uint32_t *out = (uint32_t *)run->map + (ptrdiff_t)y * width;
-    volatile uint32_t *ends = out; /* or compilers call memset */
-    int x = 0;
-    for (; x < lesser(border, width); x++)
-        ends[x] = 0;
-    for (; x + V_LANES <= border + inner; x += V_LANES)
-        V_PUT(out + x, V_LOAD(row + x - border));
-    for (; x < width; x++)
-        ends[x] = x < border + inner ? row[x - border] : 0;
+    cull(run);
+    if (run->cells == 1)
+        level_bars_16_plain(run);
+    else
+        for (int x = 0; x < run->inner; x++)
+            ((uint32_t *)run->bars)[x] = (uint32_t)bar_of(run, run->column_of[x + PLAN.border]);
 }
 
 V_TARGET static ptrdiff_t scan_16_plain(detection *run)
 {
-    const steady_options *o = run->options;
-    const int border = PLAN.border;
-    const int end = o->row_count ? lesser(o->first_row + o->row_count, run->height) : run->height;
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint32_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = o->first_row; run->map && y < end; y++)
-        write_row_16_plain(run, y);
-    if (run->map || run->inner <= 0)
-        return 0;
-
-    const int first = greater(o->first_row, border);
-    const uint32_t *rows[3] = {NULL, final_scores_16_plain(run, first - 1), final_scores_16_plain(run, first)};
-    int first_cell = 0, stale = 1;
-    for (int y = 0, rest = 0; y < lesser(end, run->height - border); y++) {
-        if (y >= first) {
-            if (stale)
-                set_bars_16_plain(run, first_cell);
-            rows[0] = rows[1], rows[1] = rows[2], rows[2] = final_scores_16_plain(run, y + 1);
-            suppress_16_plain(run, rows, y, first_cell);
-            if ((stale = run->quota && run->count >= run->pool_limit))
-                cull(run);
+    level_bars_16_plain(run);
+    /* The first steps report nothing: they only fill the rings. */
+    for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
+        if (run->inner > 0) {
+            prepare_pixels_16_plain(run);
+            prepare_scores_16_plain(run);
         }
-        for (rest += run->rows; rest >= run->height; rest -= run->height)
-            first_cell += run->columns, stale = 1;
+        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+            if (run->map)
+                write_map_row_16_plain(run, y);
+            else
+                find_corners_16_plain(run, y);
+        }
     }
     if (run->quota)
         finish_selection(run);
@@ -5664,7 +5967,7 @@ static ptrdiff_t start8(detection *run, const void *image, ptrdiff_t stride, voi
     if (!work || lay_out(run, work) > size)
         return STEADY_WORK_TOO_SMALL;
     run->image = image, run->stride = stride;
-    reset(run);
+    reset_grid(run);
 #if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 0)
         return scan_8_avx512(run);
@@ -5699,7 +6002,7 @@ static ptrdiff_t start16(detection *run, const void *image, ptrdiff_t stride, vo
     if (!work || lay_out(run, work) > size)
         return STEADY_WORK_TOO_SMALL;
     run->image = image, run->stride = stride;
-    reset(run);
+    reset_grid(run);
 #if defined(__x86_64__) && defined(__SSE2__) && defined(__GNUC__)
     if (allowed & 1 << 0)
         return scan_16_avx512(run);
@@ -5749,7 +6052,7 @@ ptrdiff_t steady_score_map(const uint8_t *image, int width, int height, ptrdiff_
     detection run;
     if (!configure(&run, width, height, 1, options))
         return STEADY_BAD_ARGUMENT;
-    run.map = scores, run.lowest = 1;
+    run.map = scores, run.lowest = 1, run.quota = 0;
     return start8(&run, image, stride, work, work_size);
 }
 
@@ -5775,7 +6078,7 @@ ptrdiff_t steady_score_map16(const uint16_t *image, int width, int height, ptrdi
     detection run;
     if (!configure(&run, width, height, 2, options))
         return STEADY_BAD_ARGUMENT;
-    run.map = scores, run.lowest = 1;
+    run.map = scores, run.lowest = 1, run.quota = 0;
     return start16(&run, image, stride, work, work_size);
 }
 
@@ -5783,7 +6086,7 @@ size_t steady_select(steady_corner *corners, size_t count, const steady_options 
     steady_corner *spare, uint32_t *tally)
 {
     detection run;
-    if (!configure(&run, 0, 0, 1, options) || !run.quota)
+    if (!configure(&run, 0, 0, 2, options) || !run.quota)
         return count;
     run.pool = run.corners = corners, run.spare = spare, run.tally = tally;
     run.count = run.capacity = count;

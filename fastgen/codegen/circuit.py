@@ -18,6 +18,11 @@ class Step(NamedTuple):
     op: str
     operands: tuple[int, ...]
 
+    @property
+    def inputs(self) -> tuple[int, ...]:
+        """The steps whose values this one needs."""
+        return () if self.op == "pixel" else self.operands
+
 
 @dataclass(frozen=True)
 class Circuit:
@@ -32,6 +37,10 @@ class Circuit:
     def operations(self) -> int:
         """Count the arithmetic, leaving out loads."""
         return sum(step.op not in ("pixel", "zero") for step in self.steps)
+
+    @property
+    def offsets(self) -> set[tuple[int, ...]]:
+        return {step.operands for step in self.steps if step.op == "pixel"}
 
     def __str__(self) -> str:
         return "\n".join(f"v{n} = {op}{operands}" for n, (op, operands) in enumerate(self.steps))

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastgen.codegen.circuit import Circuit
 from fastgen.codegen.render import check_prefix, render
+from fastgen.codegen.schedule import schedule
 from fastgen.codegen.simplify import MAX_TESTS, bound_circuit, margin_circuit, simplest_paths
 from fastgen.codegen.targets import TARGETS, Target
 from fastgen.trees.detector import Detector
@@ -58,8 +59,10 @@ def plan(detector: Detector) -> dict[str, Any]:
         "border": detector.border,
         "image_passes": len(detector.smooth_image),
         "image_spacing": detector.smooth_image,
+        "image_reach": sum(detector.smooth_image),
         "score_passes": len(detector.smooth_score),
         "score_spacing": detector.smooth_score,
+        "score_reach": sum(detector.smooth_score),
         "trees": len(detector.trees),
         "adding": sum(weight > 0 for weight in detector.weights),
         "shift": [weight.bit_length() - 1 for weight in detector.weights],
@@ -71,7 +74,7 @@ def _scorer(detector: Detector, index: int, style: str) -> Scorer:
     paths = simplest_paths(tree, symmetry, MAX_TESTS // len(detector.trees))
     looped = symmetry in _WITHOUT_TURNS and sum(map(len, paths)) > _MOST_UNROLLED
     margin = margin_circuit(simplest_paths(tree, _WITHOUT_TURNS[symmetry]) if looped else paths)
-    scorer = Scorer(margin, turns=8 if looped else 1)
+    scorer = Scorer(schedule(margin), turns=8 if looped else 1)
     if style == "nested-if":
         screen = detector.screens[index] if detector.screens else learn_screen(paths)
         if not is_safe(screen, paths):

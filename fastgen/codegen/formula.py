@@ -24,8 +24,7 @@ class Formula:
         return self._numbers[term]
 
     def inputs(self, number: int) -> tuple[int, ...]:
-        term = self.terms[number]
-        return () if term.op == "pixel" else term.operands
+        return self.terms[number].inputs
 
     def needed(self, root: int) -> list[int]:
         """List the terms under `root` depth first, an order that keeps few values live."""

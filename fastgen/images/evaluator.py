@@ -60,8 +60,10 @@ class Evaluator:
     def detect(self, frame: int) -> Corners:
         library, chosen, (height, width) = self._library, self._plan, self.shapes[frame]
         chosen.map_start, chosen.map_pitch = self.starts[frame], self.pitches[frame]
+        chosen.needs_pixels = False
         for index, tree in enumerate(self._chosen):
             missing = None if frame in tree.filled else tree.program
+            chosen.needs_pixels |= missing is not None
             chosen.program[index] = (
                 library.ffi.NULL if missing is None else library.pointer(missing)
             )
@@ -111,7 +113,7 @@ def aligned_bytes(size: int) -> np.ndarray:
 
 def _program(circuit: Circuit) -> np.ndarray:
     """Encode a circuit, reusing registers so that they stay in the fastest cache."""
-    inputs = [() if op == "pixel" else operands for op, operands in circuit.steps]
+    inputs = [step.inputs for step in circuit.steps]
     last_use = {value: step for step, values in enumerate(inputs) for value in values}
     held: dict[int, int] = {}
     free = list(range(len(inputs)))[::-1]

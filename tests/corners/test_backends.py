@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastgen
+from fastgen.codegen.schedule import schedule
 from fastgen.codegen.simplify import bound_circuit, margin_circuit, simplest_paths
 
 WAYS = [(backend, "vector") for backend in fastgen.available_backends()] + [(None, "nested-if")]
@@ -71,6 +72,7 @@ def test_the_passes_keep_every_score(seed):
     paths = simplest_paths(tree, symmetry)
     margin = run_circuit(margin_circuit(paths), image)
     assert (np.maximum(margin - 1, 0) == reference.tree_scores(tree, image, 4, symmetry)).all()
+    assert np.array_equal(run_circuit(schedule(margin_circuit(paths)), image), margin)
     assert np.all(run_circuit(bound_circuit(paths), image) >= margin)
 
 
@@ -112,6 +114,12 @@ def test_threads_change_nothing(detector, options):
     assert np.array_equal(
         rows(detector.detect(image, mask=image > 30, threads=3, **options)), rows(alone)
     )
+
+
+def test_threads_select_among_sixteen_bit_scores():
+    image = np.tile(texture(100, 1500, dtype=np.uint16), (2, 3))
+    alone, shared = (DETECTORS[0].detect(image, 3000, max_corners=50, threads=n) for n in (1, 3))
+    assert np.array_equal(rows(shared), rows(alone))
 
 
 @pytest.mark.parametrize("backend", fastgen.available_backends())
