@@ -234,10 +234,13 @@ def simulate(out: Path, kind: str, count: int, radius: float, seed: int, overwri
 
     for name in ("images", "points.csv"):
         keep_earlier(out / name, overwrite)
+    images, points = synthetic.simulate(kind, count, radius, seed)
+    # An earlier run's images would have no rows, and so be taken to hold no objects.
+    for earlier in (out / "images").glob("*.png"):
+        if earlier.stem.rstrip("0123456789") in synthetic.KINDS:
+            earlier.unlink()
     rows = []
-    for number, (image, xy) in enumerate(
-        zip(*synthetic.simulate(kind, count, radius, seed), strict=True)
-    ):
+    for number, (image, xy) in enumerate(zip(images, points, strict=True)):
         save_picture(Image.fromarray(image), out / "images" / f"{kind}{number}.png")
         rows += [[f"{kind}{number}.png", f"{x:.2f}", f"{y:.2f}"] for x, y in xy]
     with writing(out / "points.csv") as stream:

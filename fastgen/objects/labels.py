@@ -12,6 +12,7 @@ from fastgen.tables import Table, read_table
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 LAYOUTS = (CORNERS, ("left", "top", "width", "height"), ("x", "y", "width", "height"), ("x", "y"))
+TOTALS = ("total", "totals", "grand total", "sum")  # a spreadsheet's last row, and no image
 ALIASES = {
     "image": ("filename", "file", "image name", "image file", "image path", "img", "path", "photo"),
     "x": ("cx", "x centre", "x center", "centre x", "center x", "xm", "column", "col"),
@@ -73,6 +74,9 @@ def _rows_by_name(table: Table) -> dict[str, list[int]]:
         named[name].append(row)
     if "" in named and "image" in table.columns:
         raise ValueError(f"{table.where(named[''][0])}: the image's name is missing")
+    for name in [name for name in named if name.casefold() in TOTALS]:
+        if named[name] == [len(table) - 1]:
+            del named[name]
     # A quote in front of = + - or @ is what keeps a spreadsheet from seeing a formula.
     for name in [name for name in named if name.startswith(("'=", "'+", "'-", "'@"))]:
         named[name[1:]] += named.pop(name)

@@ -14,6 +14,7 @@ NODES = 2**DEPTH - 1
 UNIT = 1024  # votes a unit of log odds
 STAGE = 12  # trees
 FLOOR = -7 * UNIT  # a cell that ends a stage with no more votes than this is background for good
+MAX_LEAF = 2 * UNIT  # so that no stage can lift such a cell from -32768 back above the floor
 TILE = (256, 160)  # cells
 GUARD = 128  # values between planes: the most that a kernel's last block runs over
 MAX_PLANES = 4096  # 600 MB for a tile; a round of boosting adds four
@@ -66,6 +67,8 @@ def make_plan(
     nodes = forest.nodes.reshape(-1, 4).astype(np.intp)
     if not all(0 <= step < len(steps) and not fine[step] for step in np.unique(nodes[:, 0])):
         raise ValueError("a tree asks about a step that gives no cells")
+    if np.abs(forest.leaves.astype(np.intp)).max(initial=0) > MAX_LEAF:
+        raise ValueError(f"a leaf gives at most {MAX_LEAF} votes either way")
     margins = np.full(len(steps), -1)
     np.maximum.at(margins, nodes[:, 0], np.abs(nodes[:, 1:3]).max(axis=1))
     for step, margin in (keep or {}).items():

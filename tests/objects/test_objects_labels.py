@@ -24,6 +24,7 @@ def write(tmp_path, text, name="points.csv"):
         "File name,Y,X\nC:\\lab\\A.PNG,20,10.5\nE\u0301te\u0301 2,4,3\nempty.png,,\n",
         "filename,width,height,class,xmin,ymin,xmax,ymax\n"
         "a.png,64,64,car,8,17,13,23\nÉté 2.jpg,64,64,car,2,3,4,5",
+        "image,x,y\na.png,10.5,20\nÉté 2.JPG,3,4\nTotal,13.5,24\n",
         "image,left,top,width,height\na.png,8,17,5,6\nÉté 2.JPG,2,3,2,2",
         "image,x,y,w,h\na.png,10.5,20,5,6\nÉté 2.JPG,3,4,,",
     ],

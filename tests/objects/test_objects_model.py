@@ -190,6 +190,14 @@ def test_a_model_that_needs_too_many_planes_is_refused(tmp_path):
         objects.load(tmp_path / "model.json")
 
 
+def test_leaves_that_would_make_the_back_ends_differ_are_refused(tmp_path):
+    document = json.loads(SAVED.read_text())
+    document["leaves"][-1][0] = 30000
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match="a leaf gives at most"):
+        objects.load(tmp_path / "model.json")
+
+
 def test_a_damaged_model_is_refused_or_runs_safely(tmp_path):
     rng = np.random.default_rng(0)
     values = [None, "x", [], {}, -1, 0, 1, 40, 32767, -32768, 10**30, 1.5, float("nan"), True]
