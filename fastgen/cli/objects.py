@@ -234,15 +234,13 @@ def simulate(out: Path, kind: str, count: int, radius: float, seed: int, overwri
 
     for name in ("images", "points.csv"):
         keep_earlier(out / name, overwrite)
-    images, points = synthetic.simulate(kind, count, radius, seed)
-    # An earlier run's images would have no rows, and so be taken to hold no objects.
-    for earlier in (out / "images").glob("*.png"):
-        if earlier.stem.rstrip("0123456789") in synthetic.KINDS:
-            earlier.unlink()
+    paths = [out / "images" / f"{kind}{number}.png" for number in range(count)]
+    for other in sorted(set((out / "images").glob("*.png")) - set(paths)):
+        raise ValueError(f"{other} would be left with no labels; remove it or choose another --out")
     rows = []
-    for number, (image, xy) in enumerate(zip(images, points, strict=True)):
-        save_picture(Image.fromarray(image), out / "images" / f"{kind}{number}.png")
-        rows += [[f"{kind}{number}.png", f"{x:.2f}", f"{y:.2f}"] for x, y in xy]
+    for path, image, xy in zip(paths, *synthetic.simulate(kind, count, radius, seed), strict=True):
+        save_picture(Image.fromarray(image), path)
+        rows += [[path.name, f"{x:.2f}", f"{y:.2f}"] for x, y in xy]
     with writing(out / "points.csv") as stream:
         write_csv(stream, ["image", "x", "y"], rows)
     click.echo(f"Wrote {count} simulated images with {len(rows)} objects to {out}")

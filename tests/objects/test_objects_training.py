@@ -124,8 +124,8 @@ def test_the_commands_from_labels_to_score(tmp_path, monkeypatch):
         return result.output
 
     monkeypatch.chdir(tmp_path)
-    run("simulate --out lab --count 4 --radius 3 --kind coins")
-    run("simulate --out lab --count 3 --radius 5 --overwrite")
+    run("simulate --out lab --count 3 --radius 5")
+    assert "no labels" in run("simulate --out lab --count 2 --overwrite", code=1)
     command = "train lab/images --points lab/points.csv --radius 5 --out m.json --rounds 2"
     run(command + " --measure counting --hold-out lab/images/colonies1.png --jobs 1")
     assert "--overwrite" in run(command, code=1)
