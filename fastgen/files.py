@@ -1,6 +1,7 @@
-"""Files that fastgen writes: always atomic, and versioned where they are read back."""
+"""Files: writes are always atomic, and documents that are read back are versioned."""
 
 import csv
+import errno
 import json
 import os
 import shutil
@@ -14,6 +15,7 @@ PathLike = str | os.PathLike[str]
 Document = dict[str, Any]
 
 MAX_DOCUMENT_BYTES = 64 << 20
+MAX_TEXT_BYTES = 512 << 20
 
 
 @contextmanager
@@ -36,7 +38,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
             shutil.copymode(target, scratch)
         scratch.replace(target)
     except OSError as error:
-        if error.filename == str(scratch):
+        if error.filename == str(scratch) or error.errno == errno.ENOSPC:
             error.filename = str(path)
         raise
     finally:
@@ -84,9 +86,21 @@ def write_document(path: PathLike, kind: str, version: int, fields: Mapping[str,
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 
+def _check_size(path: PathLike, limit: int) -> None:
+    if Path(path).stat().st_size > limit:
+        raise ValueError(f"{path} is over the limit of {limit >> 20} MB")
+
+
+def read_text(path: Path) -> str:
+    _check_size(path, MAX_TEXT_BYTES)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8, or 'CSV UTF-8'") from None
+
+
 def read_json(path: PathLike) -> Any:
-    if Path(path).stat().st_size > MAX_DOCUMENT_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_DOCUMENT_BYTES >> 20} MB")
+    _check_size(path, MAX_DOCUMENT_BYTES)
     try:
         return json.loads(Path(path).read_bytes())
     except (ValueError, RecursionError) as error:
@@ -108,7 +122,7 @@ def read_document(path: PathLike, kind: str, version: int, parse: Callable[[Docu
     document = read_json(path)
     try:
         if (found := _kind(document)) != kind:
-            raise ValueError(f"expected a fastgen {kind} file, found {found or 'other JSON'}")
+            raise ValueError(f"expected a fastgen {kind} file, found {found or 'other JSON'!r:.40}")
         if not 1 <= field(document, "version", int) <= version:
             raise ValueError(f"this fastgen reads up to version {version}; upgrade it")
         return parse(document)

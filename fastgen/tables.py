@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_BYTES = 1 << 29
+from fastgen.files import PathLike, read_text
+
 MAX_TITLE_ROWS = 50
 DELIMITERS = ",;\t| "
 
@@ -86,7 +86,7 @@ class Table:
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: PathLike,
     *layouts: Sequence[str],
     optional: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
@@ -97,7 +97,7 @@ def read_table(
     headers for a column, best first. Titles, comments, empty rows and other columns are skipped.
     """
     path = Path(path)
-    text = _read_text(path)
+    text = read_text(path)
     spellings = {
         name: [_plain(spelling) for spelling in (name, *(aliases or {}).get(name, ()))]
         for layout in (*layouts, optional)
@@ -156,15 +156,6 @@ def _tidy(row: list[str], header: list[str], delimiter: str) -> list[str]:
             f"more cells than the header has; put quotes around values that hold {delimiter!r}"
         )
     return row + [""] * (len(header) - len(row))
-
-
-def _read_text(path: Path) -> str:
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is over {MAX_BYTES >> 20} MB, too large for a table; split it")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
 
 
 def _stripped(cells: list[str]) -> list[str]:

@@ -1,12 +1,15 @@
 """Events in memory: one record layout, and the checks that bring any array to it."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from fastgen.native import Library, c_type, load_template
 
 Events = NDArray[np.void]
 
@@ -48,32 +51,36 @@ def sensor_size(width: int, height: int) -> tuple[int, int]:
 
 def from_columns(t: Any, x: Any, y: Any, p: Any, *, first_index: int = 0) -> Events:
     """Events from four arrays of whole numbers. Polarity is -1/1, 0/1 or bool."""
-    columns = dict(zip("txyp", map(np.asarray, (t, x, y, p)), strict=True))
-    if any(column.shape != (columns["t"].size,) for column in columns.values()):
+    columns = [_plain_numbers(*named) for named in zip("txyp", (t, x, y, p), strict=True)]
+    if any(column.shape != (columns[0].size,) for column in columns):
         raise ValueError("t, x, y and p must be one-dimensional and of the same length")
-    events = np.zeros(len(columns["t"]), EVENT)
-    for name, column in columns.items():
-        _check_column(name, column, first_index)
-        events[name] = column > 0 if name == "p" else column
+    events = np.empty(len(columns[0]), EVENT)
+    library = _packer(*(column.dtype for column in columns))
+    addresses = [column.ctypes.data for column in columns]
+    strides = [column.strides[0] for column in columns]
+    if (
+        fault := library.functions.pack(addresses, strides, len(events), library.pointer(events))
+    ) >= 0:
+        index, name = fault // 4, "txyp"[fault % 4]
+        wanted = {"t": "whole microseconds", "p": "-1, 0 or 1"}.get(name, "a pixel of the sensor")
+        value = columns[fault % 4][index]
+        raise ValueError(f"event {first_index + index} has {name} = {value}; it must be {wanted}")
     return events
 
 
-def _check_column(name: str, column: NDArray[Any], first_index: int) -> None:
+def _plain_numbers(name: str, values: Any) -> NDArray[Any]:
+    """An array of a type that C has, in the machine's byte order."""
+    column = np.asarray(values)
     if column.dtype.kind not in "buif":
         raise TypeError(f"{name} must hold numbers, not {column.dtype}")
-    if name != "p" and np.can_cast(column.dtype, EVENT[name]):
-        return
-    low, high = _LIMITS[name]
-    integers = column.dtype.kind != "f"
-    if integers and (not column.size or low <= int(column.min()) <= int(column.max()) <= high):
-        return
-    wrong = ~((column >= low) & (column <= high) & (column == np.floor(column)))
-    if wrong.any():
-        index = int(wrong.argmax())
-        wanted = {"t": "whole microseconds", "p": "-1, 0 or 1"}.get(name, "a pixel of the sensor")
-        raise ValueError(
-            f"event {first_index + index} has {name} = {column[index]}; it must be {wanted}"
-        )
+    plain = np.dtype(float) if column.dtype.char in "eg" else column.dtype.newbyteorder("=")
+    return column.astype(plain, copy=False)
+
+
+@cache
+def _packer(*dtypes: np.dtype[Any]) -> Library:
+    types = zip("txyp", map(c_type, dtypes), strict=True)
+    return load_template("readers/pack", fields=tuple((n, kind, *_LIMITS[n]) for n, kind in types))
 
 
 def field_names(array: NDArray[Any]) -> dict[str, str]:
@@ -105,10 +112,18 @@ def check_on_sensor(events: Events, width: int, height: int, first_index: int = 
         )
 
 
-def join(chunks: list[Events], dtype: np.dtype[np.void] = EVENT) -> Events:
+def join(chunks: Iterable[Events], dtype: np.dtype[np.void] = EVENT) -> Events:
     """Chunks as one array. Joining bytes keeps the padding, and is many times faster."""
-    parts = [np.ascontiguousarray(chunk).view(np.uint8) for chunk in chunks]
-    return np.concatenate([np.empty(0, np.uint8), *parts]).view(dtype)
+    joined, used = np.empty(0, np.uint8), 0
+    for chunk in chunks:
+        part = np.ascontiguousarray(chunk).view(np.uint8)
+        if (end := used + len(part)) > len(joined):
+            earlier, joined = joined[:used], np.empty(max(end, 4 * used), np.uint8)
+            joined[:used] = earlier
+            del earlier
+        joined[used:end], used = part, end
+    joined.resize(used, refcheck=False)
+    return joined.view(dtype)
 
 
 def select(records: Events, flags: NDArray[np.bool_]) -> Events:

@@ -1,7 +1,8 @@
 """A recording with what is known about it, in the folder layout of the Event-Camera Dataset."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,8 +13,9 @@ from PIL import Image
 from fastgen.events.geometry import Camera, Floats, Homographies, Poses, Region, Timeline
 from fastgen.events.readers import READERS, Stream, stream
 from fastgen.events.recording import Recording
-from fastgen.files import PathLike, replacing, write_text
+from fastgen.files import PathLike, read_text, replacing, write_text
 from fastgen.images.files import read_image
+from fastgen.matrices import read_matrix
 from fastgen.tables import read_table
 
 T = TypeVar("T", bound=Timeline)
@@ -67,20 +69,16 @@ def load_scene(path: PathLike, **reading: Any) -> Scene:
     )
 
 
-def _read_numbers(path: Path) -> Floats:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").replace(",", " ").splitlines()
-        rows = [row for line in lines if (row := line.partition("#")[0].split())]
-        numbers = np.array(rows, float, ndmin=2)
-    except ValueError:
-        raise ValueError(f"{path} must hold only numbers, as many on each line") from None
-    if not np.isfinite(numbers).all():
-        raise ValueError(f"{path} holds a number that is not finite")
-    return numbers
-
-
 def read_camera(path: Path) -> Camera:
-    numbers = _read_numbers(path).ravel().tolist()
+    """Read fx fy cx cy and any of k1 k2 p1 p2 k3, in that order or under a header."""
+    names = [field.name for field in fields(Camera)]
+    if re.search(r"(?im)^[^#\n]*\bfx\b", read_text(path)):
+        table = read_table(path, names[:4], optional=names[4:])
+        rows = table.numbers(*table.columns).tolist()
+        given = dict(zip(table.columns, rows[0], strict=True)) if len(rows) == 1 else {}
+        numbers = [given.get(name, 0.0) for name in names]
+    else:
+        numbers = read_matrix(path).ravel().tolist()
     if len(numbers) not in (4, 8, 9) or min(numbers[:4]) <= 0 or max(numbers[4:], default=0) > 99:
         raise ValueError(f"{path} must hold fx fy cx cy, and then k1 k2 p1 p2 k3 if known")
     return Camera(*numbers)
@@ -96,7 +94,7 @@ def _timeline(path: Path, kind: type[T], rows: Floats) -> T:
 def _read_timeline(path: Path | None, kind: type[T], width: int) -> T | None:
     if path is None:
         return None
-    rows = _read_numbers(path)
+    rows = read_matrix(path)
     if rows.shape[1] != 1 + width or len(rows) < 2:
         raise ValueError(f"{path} must have two or more lines of a time and {width} numbers")
     return _timeline(path, kind, rows)
@@ -111,8 +109,8 @@ def read_region(path: Path) -> Region:
 
 
 def _read_frames(path: Path) -> list[Frame]:
+    lines = [line.strip() for line in read_text(path).splitlines()]
     try:
-        lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
         rows = [line.split(maxsplit=1) for line in lines if line and not line.startswith("#")]
         return sorted((round(float(t) * 1e6), path.parent / name) for t, name in rows)
     except (ValueError, OverflowError):

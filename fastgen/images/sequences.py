@@ -9,12 +9,11 @@ import numpy as np
 from fastgen.files import PathLike
 from fastgen.images.files import is_image, read_image, visible_files
 from fastgen.images.scenes import Scene, Warp, planar_scene
+from fastgen.matrices import read_matrix
 
 MAX_NESTING = 8
-_MAX_HOMOGRAPHY_BYTES = 1 << 16
 _HOMOGRAPHY = re.compile(r"h(?:1to(\d+)p?|_1_(\d+))(?:\.txt|\.csv)?", re.IGNORECASE)
 _FRAME = re.compile(r"(?:img|frame_)?(\d+)", re.IGNORECASE)
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
 def find_data(paths: Iterable[PathLike]) -> list[Scene | Path]:
@@ -75,20 +74,10 @@ def _read_planar(folder: Path) -> Scene:
 
 
 def read_homography(path: Path) -> np.ndarray:
-    """Read nine numbers, with any brackets and separators, and perhaps decimal commas."""
-    if path.stat().st_size > _MAX_HOMOGRAPHY_BYTES:
-        raise ValueError(f"{path} is too large to be a homography")
-    text = path.read_text(encoding="utf-8-sig", errors="replace").replace("\N{MINUS SIGN}", "-")
-    text = re.sub(r"(?m)[#%].*|^[^\d\n.+\-\[\"]*[A-Za-z]{2}.*|[\[\]()\"']", " ", text)
-    for separators in (r"[\s,;]+", r"[\s;]+"):
-        words = [word.strip(",").replace(",", ".") for word in re.split(separators, text)]
-        words = [word for word in words if word]
-        if len(words) == 9 and all(re.fullmatch(_NUMBER, word) for word in words):
-            break
-    else:
-        raise ValueError(f"{path} must hold a 3x3 homography: nine numbers, as UTF-8 text")
-    matrix = np.array(words, float).reshape(3, 3)
-    if not np.isfinite(matrix).all() or np.linalg.matrix_rank(matrix) < 3:
+    numbers = read_matrix(path)
+    if numbers.size != 9:
+        raise ValueError(f"{path} must hold a 3x3 homography: nine numbers, not {numbers.size}")
+    if np.linalg.matrix_rank(matrix := numbers.reshape(3, 3)) < 3:
         raise ValueError(f"{path} is singular, so it is no homography")
     return matrix
 

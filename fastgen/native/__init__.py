@@ -2,12 +2,13 @@
 
 from fastgen.native.compiler import CompilerError
 from fastgen.native.cpu import available_backends, choose_target
-from fastgen.native.library import Library, load_library, load_template
+from fastgen.native.library import Library, c_type, load_library, load_template
 
 __all__ = [
     "CompilerError",
     "Library",
     "available_backends",
+    "c_type",
     "choose_target",
     "load_library",
     "load_template",

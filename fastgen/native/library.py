@@ -33,7 +33,7 @@ class Library(NamedTuple):
 
     def pointer(self, array: np.ndarray) -> Any:
         """Point at a contiguous array. The pointer has its type, so a mismatch is an error."""
-        return self.ffi.from_buffer(_pointer_type(array.dtype), array)
+        return self.ffi.from_buffer(c_type(array.dtype) + " *", array)
 
 
 def load_library(key: str, generate: Callable[[], Sources]) -> Library:
@@ -68,9 +68,9 @@ def load_template(name: str, **context: Any) -> Library:
 
 
 @cache
-def _pointer_type(dtype: np.dtype) -> str:
-    others = {"float32": "float *", "float64": "double *", "bool": "uint8_t *"}
-    return "void *" if dtype.names else others.get(dtype.name, f"{dtype.name}_t *")
+def c_type(dtype: np.dtype) -> str:
+    others = {"float32": "float", "float64": "double", "bool": "uint8_t"}
+    return "void" if dtype.names else others.get(dtype.name, f"{dtype.name}_t")
 
 
 def _cached_sources(path: Path, generate: Callable[[], Sources]) -> Sources:

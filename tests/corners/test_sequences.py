@@ -100,6 +100,8 @@ def test_a_shift_repeats_fully_even_when_cropped(layout, tmp_path):
         "0,9;-0,25;12,5\n0,125;1,5;-3\n0,0001;0;1",
         "0,9\t\u22120,25\t12,5\n0,125\t1,5\t-3\n0,0001\t0\t1",
         "# from frame 1 to 2\n[[ .9, -0.25, 12.5],\n [0.125, 1.5, -3.],\n [1e-4, 0, 1]]",
+        "H = np.array([[0.9, -0.25, 12.5],\n  [0.125, 1.5, -3],\n  [1e-4, 0, 1]])",
+        '"0,9","-0,25","12,5"\n"0,125","1,5",-3\n"1,00E-04",0,1',
         'Homography 1 to 2\n"0.9","-0.25","12.5"\n"0.125","1.5","-3"\n"1e-4","0","1"\n',
     ],
 )
@@ -114,7 +116,8 @@ def test_a_homography_as_people_save_it(text, tmp_path):
         ("H1to2p", None, "missing"),
         ("H1to2p", "1 2 3 2 4 6 0 0 1", "singular"),
         ("H1to2p", "1 0 0 0 1 0 0 0", "nine numbers"),
-        ("H1to2p", "1 0 0 0 nan 0 0 0 1", "nine numbers"),
+        ("H1to2p", "1 0 0 0 nan 0 0 0 1", "line 1: 'nan' is not a number"),
+        ("H1to2p", "1,0,(7.5)\n0,1,0\n0,0,1", "with its sign"),
         ("img10.png", "P2 2 1 255 7 7 ", "blank"),
     ],
 )

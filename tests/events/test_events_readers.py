@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 from fastgen import events
+from fastgen.events.geometry import Camera
 from fastgen.events.recording import CHUNK
+from fastgen.events.scene import read_camera
 
 RANDOM = np.random.default_rng(0)
 T = 43_000_000 + np.cumsum(RANDOM.integers(0, 30, 300))
@@ -19,7 +21,8 @@ SIZE = {"width": 128, "height": 100}
 
 def lines(row, header=""):
     rows = (
-        row.format(t=t, s=t / 1e6, x=x, y=y, p=p, q=2 * p - 1) for t, x, y, p in EVENTS.tolist()
+        row.format(t=t, s=t / 1e6, x=x, y=y, p=p, q=2 * p - 1, b=p > 0)
+        for t, x, y, p in EVENTS.tolist()
     )
     return header + "".join(rows)
 
@@ -34,6 +37,12 @@ TEXTS = {
     "size line": lines("{s:.6f} {x} {y} {p}\n", "128 100\n"),
     "spreadsheet": lines('"{s:.6f}";{x};{y};{p};\n', "My run\nt (s);x;y;p;\n").replace(".", ",")
     + ";;;;\n",
+    "numpy.savetxt": lines("{t:.18e} {x:.18e} {y:.18e} {q:.18e}\n"),
+    "pandas": lines('7,{t},{x}.0,{y}.0,{b},"a, b"\n', ",t,x,y,p,note\n"),
+    "decimal commas and spaces": lines("{s:.6f} {x} {y} {p}\r").replace(".", ","),
+    "quoted decimal commas": lines('"{s:.6f}",{x},{y},{p}\n').replace(".", ","),
+    "comments": lines("0,{t},{x},{y},{p} # kept\n#0,1,2,3,1\n\n", "n,t,x,y,p\n"),
+    "joined files": lines("\ufefft,x,y,p\n{t},{x},{y},{p}\n"),
 }
 
 
@@ -64,7 +73,9 @@ def test_ambiguous_text_asks(text, message, hint, tmp_path):
         ("#DIV/0!,12,1,1\n", "line 301 is not an event"),
         ("43999999,12,1,\n", "line 301 is not an event"),
         ("43999999,12,33014,1\n", "event 300 .* y = 33014"),
-        ("43999999,nan,3,1\n", "event 300 has x = nan"),
+        ("43999999,nan,3,1\n", "line 301 is not an event"),
+        ("43999999,1.5,3,1\n", "event 300 has x = 1.5"),
+        ("43999999,12,3,1,7\n", "line 301 is not an event"),
     ],
 )
 def test_a_bad_line_is_named(ending, message, tmp_path):
@@ -81,6 +92,41 @@ def test_text_that_would_be_misread_is_refused(tmp_path):
         (tmp_path / "a.csv").write_bytes(text.encode())
         with pytest.raises(ValueError, match=message):
             events.read(tmp_path / "a.csv", **SIZE)
+
+
+@pytest.mark.parametrize("form", ["{:.6f}", "{:.9f}", "{:.18e}", "{!r}"])
+def test_long_text_keeps_every_microsecond_of_a_date(form, tmp_path):
+    t = 1_700_000_000_000_000 + np.cumsum(np.random.default_rng(0).integers(1, 10**6, 50_000))
+    text = "".join(f"{form.format(time / 1e6)} 1 2 1\n" for time in t.tolist())
+    (path := tmp_path / "a.txt").write_text(text)
+    assert np.array_equal(events.read(path, **SIZE).events["t"], t)
+    path.write_text(text + "1 2\n")
+    with pytest.raises(ValueError, match="line 50001 "):
+        events.read(path, **SIZE)
+
+
+@pytest.mark.parametrize("kind", ["u1", ">i2", "u8", "f2", "f4", ">f8"])
+def test_columns_of_any_type_and_stride(kind):
+    table = np.zeros(len(T), [("pad", "u1"), *((name, kind) for name in "txyp")])[::-1]
+    table["t"], table["x"], table["y"], table["p"] = X, X, Y, P
+    columns = [table[name] for name in "txyp"]
+    assert events.from_columns(*columns).tolist() == list(zip(X, X, Y, P, strict=True))
+    table["p"][7] = 2
+    with pytest.raises(ValueError, match="event 7 has p = 2"):
+        events.from_columns(*columns)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "200.5 199.5 120 90 -0.25 0 0 0 0",
+        "200,5 199,5 120 90 -0,25 0 0 0",
+        "My lens\nk1;cx;cy;fx;fy;note\n-0,25;120;90;200,5;199,5;ok",
+    ],
+)
+def test_a_calibration_as_people_save_it(text, tmp_path):
+    (tmp_path / "calib.txt").write_text(text)
+    assert read_camera(tmp_path / "calib.txt") == Camera(200.5, 199.5, 120, 90, -0.25)
 
 
 def test_a_missing_size_is_never_a_silent_guess(tmp_path):
@@ -178,6 +224,14 @@ def test_32_bit_clocks_are_unwrapped(tmp_path):
     hours = np.arange(300) * 3_000_000_000
     write_dat(tmp_path / "a.dat", t=hours)
     assert np.array_equal(events.read(tmp_path / "a.dat").events["t"], hours)
+
+
+def test_evt2_wraps_and_skips_other_words(tmp_path):
+    event = 1 << 28 | 5 << 22 | 20 << 11 | 7
+    words = [event, 0x8FFFFFFF, event, 0xA0000001, 0x80000000, event & 0xFFFFFFF]
+    (tmp_path / "a.raw").write_bytes(b"% evt 2.0\n% end\n" + np.array(words, "<u4").tobytes())
+    expected = [(2**34 - 59, 20, 7, 1), (2**34 + 5, 20, 7, 0)]
+    assert events.read(tmp_path / "a.raw", **SIZE).events.tolist() == expected
 
 
 def test_evt3_vectors_wraps_and_stray_times(tmp_path):

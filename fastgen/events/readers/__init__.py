@@ -1,14 +1,13 @@
 """Read a recording, whole or in chunks of constant size."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 from fastgen.events.readers import arrays, text, vendors
-from fastgen.events.readers.columns import Hints, Source
+from fastgen.events.readers.source import Hints, Source
 from fastgen.events.recording import (
     MAX_SIDE,
     Events,
@@ -17,6 +16,7 @@ from fastgen.events.recording import (
     join,
     sensor_size,
 )
+from fastgen.files import PathLike
 
 READERS: dict[str, Callable[[Path, Hints], Source]] = {
     ".txt": text.open_text,
@@ -53,7 +53,7 @@ class Stream:
 
 
 def stream(
-    path: str | PathLike[str],
+    path: PathLike,
     *,
     width: int | None = None,
     height: int | None = None,
@@ -63,13 +63,12 @@ def stream(
     """Open a recording without loading it. The arguments are those of `read`."""
     path = Path(path)
     with _naming(path):
-        source = _open(path, Hints(columns, time_unit))
-        size = _known_size(source, width, height) or _extent(path, source.chunks())
-    return Stream(path, *size, source)
+        source = _open(path, width, height, Hints(columns, time_unit))
+        return Stream(path, *(source.size or _extent(path, source.chunks())), source)
 
 
 def read(
-    path: str | PathLike[str],
+    path: PathLike,
     *,
     width: int | None = None,
     height: int | None = None,
@@ -83,10 +82,9 @@ def read(
     """
     path = Path(path)
     with _naming(path):
-        source = _open(path, Hints(columns, time_unit))
-        size = _known_size(source, width, height)
-        events = join(list(source.chunks()))
-        size = size or _extent(path, iter([events]))
+        source = _open(path, width, height, Hints(columns, time_unit))
+        events = join(source.chunks())
+        size = source.size or _extent(path, [events])
         check_on_sensor(events, *size)
     return Recording(events, *size)
 
@@ -99,23 +97,19 @@ def _naming(path: Path) -> Iterator[None]:
         raise ValueError(f"{path}: {error}") from error
 
 
-def _open(path: Path, hints: Hints) -> Source:
+def _open(path: Path, width: int | None, height: int | None, hints: Hints) -> Source:
+    if (width is None) != (height is None):
+        raise ValueError("give both the width and the height, or neither")
     if not path.stat().st_size:
         raise ValueError("the file is empty")
     if path.suffix.lower() not in READERS:
         raise ValueError(f"a recording's name must end in one of {', '.join(READERS)}")
-    return READERS[path.suffix.lower()](path, hints)
+    source = READERS[path.suffix.lower()](path, hints)
+    size = source.size if width is None or height is None else (width, height)
+    return Source(size and sensor_size(*size), source.chunks)
 
 
-def _known_size(source: Source, width: int | None, height: int | None) -> tuple[int, int] | None:
-    if width is not None and height is not None:
-        return sensor_size(width, height)
-    if width is not None or height is not None:
-        raise ValueError("give both the width and the height, or neither")
-    return sensor_size(*source.size) if source.size else None
-
-
-def _extent(path: Path, chunks: Iterator[Events]) -> tuple[int, int]:
+def _extent(path: Path, chunks: Iterable[Events]) -> tuple[int, int]:
     width, height, count = 1, 1, 0
     for chunk in chunks:
         check_on_sensor(chunk, MAX_SIDE, MAX_SIDE, count)

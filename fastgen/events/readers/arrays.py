@@ -13,8 +13,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen.events.readers.columns import Hints, Source, interpret
-from fastgen.events.readers.vendors import extra
+from fastgen.events.readers.columns import interpret
+from fastgen.events.readers.source import Hints, Source, extra
 from fastgen.events.recording import CHUNK, FIELD_OF_NAME, Events, field_names
 
 Blocks = Iterator[NDArray[Any]]

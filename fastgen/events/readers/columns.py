@@ -1,41 +1,17 @@
-"""What readers share, and how a table's columns become events."""
+"""How a table's columns become events: which is which, and the unit of time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen.events.recording import MAX_TIME, Events, from_columns
+from fastgen.events.readers.source import MICROSECONDS, Hints
+from fastgen.events.recording import Events, from_columns
 
-MICROSECONDS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
-_LONGEST_STEP_BACK = 10_000_000  # microseconds; a longer one is the clock starting again
 _USUAL_ORDERS = ("txyp", "xypt", "xytp")
 
 Columns = Sequence[NDArray[Any]]
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What is known about a table beyond its numbers."""
-
-    columns: str | None = None
-    time_unit: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.columns is not None and sorted(self.columns) != sorted("txyp"):
-            raise ValueError(f"columns must be an order of t, x, y and p, not {self.columns!r}")
-        if self.time_unit not in (None, *MICROSECONDS):
-            raise ValueError(f"the time unit must be one of {', '.join(MICROSECONDS)}")
-
-
-@dataclass(frozen=True)
-class Source:
-    """An opened file: its sensor's size if it states one, and a way to go through its events."""
-
-    size: tuple[int, int] | None
-    chunks: Callable[[], Iterator[Events]]
 
 
 def interpret(blocks: Iterable[Columns], hints: Hints) -> Iterator[Events]:
@@ -88,19 +64,5 @@ def _time_unit(t: NDArray[Any]) -> str:
 def _microseconds(t: NDArray[Any], unit: str) -> NDArray[Any]:
     if t.dtype.kind in "iu" and unit in ("us", "ns"):
         return t if unit == "us" else (t + 500) // 1000
-    return np.rint(np.clip(t.astype(np.float64), -2 * MAX_TIME, 2 * MAX_TIME) * MICROSECONDS[unit])
-
-
-def unwrap(chunks: Iterable[Events]) -> Iterator[Events]:
-    """Undo the overflow of a 32-bit clock, which comes every 72 minutes."""
-    last = None
-    for chunk in chunks:
-        if len(chunk):
-            t = chunk["t"]
-            last = t[0] if last is None else last
-            steps = (
-                (np.diff(t, prepend=last) + _LONGEST_STEP_BACK) & 0xFFFFFFFF
-            ) - _LONGEST_STEP_BACK
-            chunk["t"] = last + np.cumsum(steps)
-            last = t[-1]
-        yield chunk
+    with np.errstate(over="ignore"):
+        return np.rint(t * np.float64(MICROSECONDS[unit]))

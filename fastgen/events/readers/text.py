@@ -1,5 +1,6 @@
 """Events as text: one a line, with or without a header, by commas, semicolons or white space."""
 
+import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,12 +11,17 @@ from typing import TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen.events.readers.columns import Columns, Hints, Source, interpret
-from fastgen.events.recording import CHUNK, FIELD_OF_NAME
+from fastgen.events.readers.columns import Columns, interpret
+from fastgen.events.readers.source import Hints, Source
+from fastgen.events.recording import FIELD_OF_NAME
+from fastgen.native import load_template
 
 MAX_PREAMBLE = 1000  # lines before the first event
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
-_COMMENT = re.compile(r"#(?!DIV/0!|N/A|[A-Z]+[!?]|#+[,;]).*")  # but no spreadsheet's error
+MAX_LINE = 1 << 16  # characters
+_BLOCK = 1 << 19
+_SHORTEST_LINE = len("0 0 0 0\n")
+_NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?|true|false", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?!DIV/0!|N/A|[A-Z]+[!?]|#{1,99}[,;]).*")  # but no spreadsheet's error
 _HEADING = re.compile(r"([a-z]+)(?:[\s_]*[(\[]?([a-zµμ]+)[)\]]?)?")
 _UNITS = {
     **dict.fromkeys(("s", "sec", "secs", "seconds"), "s"),
@@ -28,7 +34,7 @@ _UNITS = {
 @dataclass(frozen=True)
 class _Layout:
     skip: int = 0
-    delimiter: str | None = None
+    delimiter: str = " "
     used: tuple[int, ...] | None = None  # where t, x, y and p stand, if a header says
     headings: int = 4
     unit: str | None = None
@@ -46,13 +52,28 @@ def _open(path: Path) -> TextIO:
     return path.open(encoding="utf-8-sig", errors="replace")
 
 
-def _delimiter(line: str) -> str | None:
-    return next((mark for mark in ";\t," if mark in line.strip()), None)
+def _lines(file: TextIO) -> Iterator[str]:
+    while line := file.readline(MAX_LINE):
+        if len(line) == MAX_LINE:
+            raise ValueError(f"a line is longer than {MAX_LINE} characters")
+        yield line
+
+
+def _delimiter(line: str) -> str:
+    """Commas come after spaces where each stands within a number, as in `1,5 20 30 1`."""
+    line = _COMMENT.sub("", line).strip()
+    words = line.split()
+    if len(words) >= 4 and "\t" not in line and all(map(_NUMBER.fullmatch, words)):
+        return "," if words[0].endswith(",") else " "
+    return next((mark for mark in ";\t|," if mark in line), " ")
 
 
 def _cells(line: str) -> list[str]:
-    line = re.sub(r" +(?=[(\[])", "", line)  # a unit belongs to the name before it
-    cells = [cell.strip().strip('"') for cell in line.split(_delimiter(line))]
+    line = re.sub(r"(?<! ) ++(?=[(\[])", "", line)  # a unit belongs to the name before it
+    delimiter = _delimiter(line)
+    line = " ".join(line.split()) if delimiter == " " else line.rstrip("\n")
+    [row] = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+    cells = [cell.strip() for cell in row]
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -61,7 +82,7 @@ def _cells(line: str) -> list[str]:
 def _read_preamble(file: TextIO) -> _Layout:
     """Go through titles, comments, a line with the sensor's size and a header, to the events."""
     layout = _Layout()
-    for number, line in enumerate(islice(file, MAX_PREAMBLE)):
+    for number, line in enumerate(islice(_lines(file), MAX_PREAMBLE)):
         cells = _cells(_COMMENT.sub("", line))
         numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
         if len(cells) == 2 and all(cell.isdecimal() for cell in cells):
@@ -77,7 +98,7 @@ def _read_preamble(file: TextIO) -> _Layout:
             layout = _with_header(layout, _cells(line.lstrip("#% ").lower()))
     if layout.used and not file.readline():
         return replace(layout, skip=MAX_PREAMBLE)
-    raise ValueError("found no events; each line must hold the four numbers t, x, y and p")
+    raise ValueError("found no events; each line must hold t, x, y and p, as UTF-8 text")
 
 
 def _with_header(layout: _Layout, cells: list[str]) -> _Layout:
@@ -96,17 +117,30 @@ def _with_header(layout: _Layout, cells: list[str]) -> _Layout:
 
 
 def _blocks(path: Path, layout: _Layout) -> Iterator[Columns]:
+    library = load_template("readers/text")
+    column_of_cell = np.full(layout.headings, -1, np.int8)
+    column_of_cell[list(layout.used or range(4))] = range(4)
+    table = np.empty((4, (_BLOCK + MAX_LINE) // _SHORTEST_LINE + 1))
+    places = library.pointer(column_of_cell), library.pointer(table)
+    parser = library.ffi.new(
+        "parser *", [layout.delimiter.encode(), layout.headings, *places, table.shape[1]]
+    )
     with _open(path) as file:
-        number = len(list(islice(file, layout.skip))) + 1
-        while lines := list(islice(file, CHUNK)):
-            try:
-                table = _parse(lines, layout)
-            except ValueError:
-                table = _parse_untidy(lines, layout, number)
-            number += len(lines)
-            if not lines[-1].endswith("\n") and _time_falls_at_the_end(table):
-                raise ValueError(f"line {number - 1}, the last, seems to be cut short")
-            yield list(table.T)
+        preamble = {line.strip() for line in islice(file, layout.skip)}
+        while block := file.read(_BLOCK) + next(_lines(file), ""):
+            text = (block.removesuffix("\n") + "\n").encode()
+            at = parser.rows = 0
+            while (at := library.functions.parse(parser, text, at, len(text))) < len(text):
+                end = text.index(b"\n", at) + 1
+                line, at = text[at:end].decode().strip().lstrip("\ufeff"), end
+                parser.lines += 1
+                # Files that were joined end to end repeat their preamble.
+                if line not in preamble and not _COMMENT.match(line):
+                    number = layout.skip + parser.lines
+                    raise ValueError(f"line {number} is not an event: {line[:60]!r}")
+            if not block.endswith("\n") and _time_falls_at_the_end(table[:, : parser.rows].T):
+                raise ValueError("the last line seems to be cut short")
+            yield list(table[:, : parser.rows])
 
 
 def _time_falls_at_the_end(table: NDArray[np.float64]) -> bool:
@@ -114,34 +148,3 @@ def _time_falls_at_the_end(table: NDArray[np.float64]) -> bool:
         return False
     rising = (np.diff(table[:-1], axis=0) >= 0).all(axis=0) & (table[-2] > table[0])
     return bool((rising & (table[-1] < table[-2])).any())
-
-
-def _parse(lines: list[str], layout: _Layout) -> NDArray[np.float64]:
-    if not any(line.strip() for line in lines):
-        return np.empty((0, 4))
-    table = np.loadtxt(
-        lines, comments=None, delimiter=layout.delimiter, usecols=layout.used, ndmin=2
-    )
-    if table.shape[1] != 4:
-        raise ValueError("expected four columns")
-    return table
-
-
-def _parse_untidy(lines: list[str], layout: _Layout, first_number: int) -> NDArray[np.float64]:
-    """The slower way, for comments and for spreadsheets' quotes, decimal commas and empty cells."""
-    blank = f" \t\n{layout.delimiter or ''}"
-    text = _COMMENT.sub("", "".join(lines)).lower()
-    text = text.replace('"', "").replace("true", "1").replace("false", "0")
-    if layout.delimiter != ",":
-        text = text.replace(",", ".")
-    tidy = [line.rstrip(blank) for line in text.split("\n")]
-    try:
-        return _parse(tidy, layout)
-    except ValueError:
-        for number, (line, original) in enumerate(zip(tidy, lines, strict=False), first_number):
-            try:
-                _parse([line], layout)
-            except ValueError:
-                shown = original.strip()[:60]
-                raise ValueError(f"line {number} is not an event: {shown!r}") from None
-        raise
