@@ -55,6 +55,15 @@ def writing(path: PathLike) -> Iterator[TextIO]:
         yield stream
 
 
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Say which file a fault in the data is about."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
 def keep_earlier(path: PathLike, overwrite: bool) -> None:
     """Refuse to replace a result that took work to make, unless asked to."""
     if Path(path).exists() and not overwrite:
@@ -120,14 +129,12 @@ def _kind(document: Any) -> str:
 def read_document(path: PathLike, kind: str, version: int, parse: Callable[[Document], T]) -> T:
     """Read what `write_document` wrote. Every error, those of `parse` too, names the file."""
     document = read_json(path)
-    try:
+    with naming(path):
         if (found := _kind(document)) != kind:
             raise ValueError(f"expected a fastgen {kind} file, found {found or 'other JSON'!r:.40}")
         if not 1 <= field(document, "version", int) <= version:
             raise ValueError(f"this fastgen reads up to version {version}; upgrade it")
         return parse(document)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
 
 
 def field(document: Any, name: str, kind: type[T]) -> T:

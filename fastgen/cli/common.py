@@ -1,6 +1,7 @@
 """What all commands share: option names, progress bars, tables and where output goes."""
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -10,6 +11,10 @@ import click
 
 from fastgen.files import writing
 
+Update = Callable[..., None]
+
+_LOG_SECONDS = 10
+
 INPUT = click.Path(exists=True, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 OUTPUT_FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -18,14 +23,15 @@ COUNT = click.IntRange(min=1)
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), default=0, help="Seed of all random choices."
 )
-jobs_option = click.option(
-    "--jobs", type=COUNT, show_default="all cores", help="Processes to work in."
-)
+jobs_option = click.option("--jobs", type=COUNT, show_default="all cores", help="Cores to use.")
 backend_option = click.option(
     "--backend", show_default="the fastest", help="Force an instruction set, such as sse2."
 )
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace an earlier result in --out."
+)
+csv_option = click.option(
+    "--out", type=OUTPUT_FILE, show_default="standard output", help="CSV to write."
 )
 
 
@@ -57,31 +63,53 @@ def csv_output(path: Path | None) -> AbstractContextManager[TextIO]:
     return writing(path) if path else nullcontext(sys.stdout)
 
 
+def announce(summary: str, outputs: Iterable[Path | None]) -> None:
+    """End a command whose CSV may be on standard output."""
+    click.echo(summary, err=True)
+    if written := [str(path) for path in outputs if path]:
+        shown = written if len(written) <= 4 else [*written[:2], "...", written[-1]]
+        click.echo(f"Wrote {', '.join(shown)}", err=True)
+
+
+def progress_bar(label: str, total: float | None = None) -> AbstractContextManager[Update]:
+    """Give `update(done, note="", total=None)`, which draws on a terminal and else logs."""
+    return _live_bar(label, total) if sys.stderr.isatty() else nullcontext(_log(label, total))
+
+
 @contextmanager
-def progress_bar(label: str, total: float | None = None) -> Iterator[Callable[..., None]]:
-    """Yield `update(done, note="", total=None)`. A log gets a line for each tenth."""
+def _live_bar(label: str, total: float | None) -> Iterator[Update]:
     from rich import progress
     from rich.console import Console
 
-    console = Console(stderr=True, markup=False, highlight=False)
-    columns = (
-        progress.TextColumn(label, markup=False),
+    with progress.Progress(
+        progress.TextColumn(label),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
-        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        progress.TimeRemainingColumn(),
         progress.TextColumn("{task.description}", markup=False),
-    )
-    with progress.Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        console=Console(stderr=True, markup=False, highlight=False),
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
         task = bar.add_task("", total=total)
-        state = bar.tasks[task]
+        yield lambda done, note="", total=None: bar.update(
+            task, completed=done, description=note, total=total
+        )
 
-        def update(done: float, note: str = "", total: float | None = None) -> None:
-            tenths = state.percentage // 10
-            bar.update(task, completed=done, description=note, total=total)
-            if not console.is_terminal and state.percentage // 10 > tenths:
-                console.print(f"{label} {state.percentage:3.0f}% {note}", soft_wrap=True)
 
-        yield update
+def _log(label: str, whole: float | None) -> Update:
+    """Write a line when there is news, but only every few seconds."""
+    due = time.monotonic() + _LOG_SECONDS
+
+    def update(done: float, note: str = "", total: float | None = None) -> None:
+        nonlocal due, whole
+        whole = total or whole
+        if time.monotonic() >= due:
+            due = time.monotonic() + _LOG_SECONDS
+            share = f"{done / whole:.0%}" if whole else ""
+            click.echo(" ".join(filter(None, (label, share, note))), err=True)
+
+    return update
 
 
 def format_cell(value: object) -> str:

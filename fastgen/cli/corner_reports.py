@@ -42,27 +42,13 @@ def write_search_report(result: SearchResult, folder: Path) -> None:
     report.text(verdict(result))
     save_figure(progress := drawings.draw_runs(result.runs), folder / "search.png")
     report.figure(progress, "Each run's best cost so far and, paler, its current cost.")
-    runs = [
-        {
-            "seed": run.seed,
-            "training_cost": run.best_cost,
-            "final_cost": cost,
-            "history": run.history,
-        }
-        for run, cost in zip(result.runs, result.run_costs, strict=True)
-    ]
-    report.table(
-        ["seed", "training cost", "final cost", "beat the start"],
-        (
-            [
-                run.seed,
-                f"{run.best_cost:.4f}",
-                f"{cost:.4f}",
-                "yes" if cost < result.start_cost else "no",
-            ]
-            for run, cost in zip(result.runs, result.run_costs, strict=True)
-        ),
-    )
+    runs, rows = [], []
+    for run, cost in zip(result.runs, result.run_costs, strict=True):
+        costs = {"training_cost": run.best_cost, "final_cost": cost}
+        runs.append({"seed": run.seed, **costs, "history": run.history})
+        won = "yes" if cost < result.start_cost else "no"
+        rows.append([run.seed, f"{run.best_cost:.4f}", f"{cost:.4f}", won])
+    report.table(["seed", "training cost", "final cost", "beat the start"], rows)
     _describe(report, "The result", result.detector)
     report.heading("Beside its start")
     finders = {"result": CornerDetector(result.detector), "start": CornerDetector(result.start)}
@@ -80,7 +66,7 @@ def write_evaluation_report(
     _compare(report, result)
     means = {name: result.mean(name) for name in result.figures}
     report.figure(drawings.draw_trade_off(means), "Repeatability against speed.")
-    for number, scene in enumerate(result.scenes[:20]):
+    for number, scene in enumerate(result.scenes[:20] if len(result.scenes) > 1 else []):
         figures = {name: found[number] for name, found in result.figures.items()}
         report.heading(scene.name)
         report.table(["detector", *_COLUMNS], ([name, *f[:5]] for name, f in figures.items()))
@@ -104,28 +90,15 @@ def _compare(report: Report, result: Evaluation) -> None:
 
 def _describe(report: Report, name: str, detector: Detector) -> None:
     report.heading(name)
-    smoothings = (
-        ", ".join(map(str, s)) or "none" for s in (detector.smooth_image, detector.smooth_score)
-    )
-    report.table(
-        [
-            "origin",
-            "nodes and leaves",
-            "operations",
-            "threshold",
-            "image smoothing",
-            "score smoothing",
-        ],
-        [
-            [
-                detector.origin,
-                sum(map(size, detector.trees)),
-                operations(detector),
-                detector.threshold,
-                *smoothings,
-            ]
-        ],
-    )
+    report.text(f"Origin: {detector.origin}")
+    facts = {
+        "nodes and leaves": sum(map(size, detector.trees)),
+        "operations": operations(detector),
+        "threshold": detector.threshold,
+        "image smoothing": ", ".join(map(str, detector.smooth_image)) or "none",
+        "score smoothing": ", ".join(map(str, detector.smooth_score)) or "none",
+    }
+    report.table(list(facts), [list(facts.values())])
     report.figure(
         drawings.draw_detector(detector),
         "The shortest paths to a corner. Yellow pixels must be brighter than the centre, blue "

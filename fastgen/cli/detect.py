@@ -4,18 +4,21 @@ from typing import Any
 import click
 
 from fastgen.cli import common
-from fastgen.files import write_csv
+from fastgen.files import naming
 
 
 @click.command()
 @click.argument("images", nargs=-1, required=True, type=common.INPUT)
 @click.option("--detector", default="fast9", help="A shipped name, a file, or a search's folder.")
-@click.option(
-    "--out", type=common.OUTPUT_FILE, show_default="standard output", help="CSV to write."
-)
+@common.csv_option
 @click.option("--plot", type=common.OUTPUT_FILE, help="Picture to write; numbered if several.")
 @click.option("--threshold", type=int, show_default="the detector's", help="Lowest score.")
-@click.option("--suppress", type=click.Choice(["plateau", "strict", "none"]), default="plateau")
+@click.option(
+    "--suppress",
+    type=click.Choice(["plateau", "strict", "none"]),
+    default="plateau",
+    help="Of 3x3 neighbours; strict is OpenCV's.",
+)
 @click.option("--max-corners", type=common.COUNT, help="Keep only the strongest.")
 @click.option("--grid", type=(int, int), metavar="COLUMNS ROWS", help="Spread corners evenly.")
 @click.option("--mask", type=common.INPUT, help="Image that is 0 where corners are not wanted.")
@@ -34,12 +37,13 @@ def detect(
     jobs: int | None,
     **options: Any,
 ) -> None:
-    """Find corners in images, or in folders of them, as CSV: image,x,y,score."""
-    import os
-    from concurrent.futures import ThreadPoolExecutor
+    """Find corners in images.
 
+    IMAGES are files, or folders with images directly in them. The CSV has image,x,y,score.
+    """
     from fastgen.cli.overlay import overlay, save_picture
     from fastgen.cli.rows import csv_rows
+    from fastgen.cli.threads import in_threads
     from fastgen.images.files import image_files, read_image
     from fastgen.images.shipped import detector_path, load
 
@@ -51,19 +55,26 @@ def detect(
     finder = load(detector, backend=backend)
     options["mask"] = mask and read_image(mask)
 
-    def process(path: Path, picture: Path | None) -> str:
+    def process(path: Path, picture: Path | None) -> tuple[int, str]:
         image = read_image(path)
-        if levels == 1:
-            corners = finder.detect(image, **options)
-        else:
-            corners = finder.detect_pyramid(image, levels, **options)
+        with naming(path):
+            if levels == 1:
+                corners = finder.detect(image, **options)
+            else:
+                corners = finder.detect_pyramid(image, levels, **options)
         if picture:
             save_picture(overlay(image, corners.xy), picture)
-        return csv_rows([*corners.xy.T, corners.score], str(path))
+        return len(corners), csv_rows([*corners.xy.T, corners.score], str(path))
 
-    # Decoding takes far longer than detecting, and Pillow releases the GIL for it.
-    with common.csv_output(out) as stream, ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
-        write_csv(stream, ["image", "x", "y", "score"], [])
-        for start in range(0, len(paths), 64):
-            batch = slice(start, start + 64)
-            stream.writelines(pool.map(process, paths[batch], plots[batch]))
+    found = 0
+    with common.csv_output(out) as stream, common.progress_bar("Detecting", len(paths)) as update:
+        stream.write("image,x,y,score\n")
+        # Decoding takes far longer than detecting, and Pillow releases the GIL for it.
+        results = in_threads(process, zip(paths, plots, strict=True), jobs)
+        for done, (count, rows) in enumerate(results, 1):
+            stream.write(rows)
+            found += count
+            update(done, f"{found:,} corners")
+    common.announce(
+        f"{found:,} corners in {len(paths):,} image{'s' * (len(paths) > 1)}", [out, *plots]
+    )

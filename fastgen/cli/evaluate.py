@@ -21,6 +21,8 @@ def evaluate(
 
     DATA is folders of sequences or of plain photographs; without it, sample photographs.
     """
+    keep_earlier(out / "report.html", overwrite)
+
     from fastgen.cli import corner_reports
     from fastgen.images import evaluate as measures
     from fastgen.images.baselines import BASELINES
@@ -28,7 +30,6 @@ def evaluate(
     from fastgen.images.sequences import find_data
     from fastgen.images.shipped import load
 
-    keep_earlier(out / "detector.json", overwrite)  # a search's report has the same name
     finders = {name: BASELINES.get(name) or load(name) for name in names}
     scenes = measures.whole_scenes(find_data(data or sample_paths()))
     with common.progress_bar("Evaluating") as progress:

@@ -1,27 +1,16 @@
 """`fastgen events`: corners and tracks from event cameras, and new detectors for them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
-from fastgen.cli.common import (
-    COUNT,
-    INPUT,
-    OUTPUT_FILE,
-    OUTPUT_FOLDER,
-    check_picture_name,
-    csv_output,
-    overwrite_option,
-    progress_bar,
-    refuse_to_overwrite,
-)
+from fastgen.cli import common
+from fastgen.cli.common import COUNT, INPUT, OUTPUT_FILE, OUTPUT_FOLDER
 from fastgen.cli.events_learn import search, simulate, train
 from fastgen.files import keep_earlier
-
-if TYPE_CHECKING:
-    from fastgen.events.evaluate import Detection
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -39,9 +28,13 @@ def _options(*options: Callable[[F], F]) -> Callable[[F], F]:
 
 reading_options = _options(
     click.option("--width", type=COUNT, help="Of the sensor, if the file does not say."),
-    click.option("--height", type=COUNT, help="Likewise."),
+    click.option("--height", type=COUNT, help="Of the sensor, with --width."),
     click.option("--columns", help="Their order in a table with no header, such as xypt."),
-    click.option("--time-unit", type=click.Choice(["s", "ms", "us", "ns"]), help="Of a table."),
+    click.option(
+        "--time-unit",
+        type=click.Choice(["s", "ms", "us", "ns"]),
+        help="In a table that does not say.",
+    ),
 )
 trail_option = click.option(
     "--trail-us",
@@ -51,11 +44,13 @@ trail_option = click.option(
 )
 detector_options = _options(
     click.argument("recording", type=INPUT),
-    click.option("--detector", default="steady_events", help="A shipped name or a file."),
-    click.option("--threshold", type=float, show_default="the detector's own"),
+    click.option(
+        "--detector", default="steady_events", help="A shipped name, a file, or a search's folder."
+    ),
+    click.option("--threshold", type=float, show_default="the detector's", help="Lowest score."),
     trail_option,
-    click.option("--out", type=OUTPUT_FILE, show_default="standard output", help="A CSV file."),
-    click.option("--plot", type=OUTPUT_FILE, help="A picture, such as plot.png."),
+    common.csv_option,
+    click.option("--plot", type=OUTPUT_FILE, help="Picture to write."),
 )
 tracker_options = _options(
     click.option("--radius", type=COUNT, default=3, help="The tracker's reach in pixels."),
@@ -69,61 +64,15 @@ def events() -> None:
     """Detect and track corners from event cameras."""
 
 
-def _detections(
-    recording: Path,
-    detector: str,
-    threshold: float | None,
-    trail_us: int,
-    outputs: Iterable[Path | None],
-    reading: dict[str, Any],
-) -> tuple[tuple[int, int], Iterator["Detection"]]:
-    """Open a recording; return its sensor's size, and its chunks under a progress bar."""
-    from fastgen.events.evaluate import detections
-    from fastgen.events.scene import open_recording
-
-    source = open_recording(recording, **reading)
-    refuse_to_overwrite(outputs, [source.path, Path(detector), Path(detector, "detector.json")])
-    found = detections(source, detector, trail_us, threshold)
-
-    def counted() -> Iterator["Detection"]:
-        total = corners = 0
-        with progress_bar("Detecting") as update:
-            for part in found:
-                total, corners = total + len(part.events), corners + len(part.corners)
-                update(0, f"{total:,} events")
-                yield part
-        click.echo(f"{corners:,} corners in {total:,} events", err=True)
-
-    return (source.width, source.height), counted()
-
-
 @events.command()
 @detector_options
 @reading_options
-def detect(
-    recording: Path,
-    detector: str,
-    threshold: float | None,
-    trail_us: int,
-    out: Path | None,
-    plot: Path | None,
-    **reading: Any,
-) -> None:
-    """Write the events of RECORDING that are corners, as t_us,x,y,p."""
-    from fastgen.cli.events_pictures import Excerpt
-    from fastgen.cli.rows import csv_rows
+def detect(**options: Any) -> None:
+    """Find the events that are corners.
 
-    check_picture_name(plot)
-    size, found = _detections(recording, detector, threshold, trail_us, [out, plot], reading)
-    excerpt = Excerpt(*size)
-    with csv_output(out) as stream:
-        stream.write("t_us,x,y,p\n")
-        for part in found:
-            stream.write(csv_rows([part.corners[name] for name in "txyp"]))
-            if plot:
-                excerpt.add(part.events, part.corners)
-    if plot:
-        excerpt.save_picture(plot)
+    RECORDING is a file, or a folder that `simulate` wrote. The CSV has t_us,x,y,p.
+    """
+    _process(**options)
 
 
 @events.command()
@@ -131,52 +80,74 @@ def detect(
 @click.option("--animation", type=OUTPUT_FILE, help="The first tracks, as a .gif or .webp.")
 @tracker_options
 @reading_options
-def track(
+def track(radius: int, window_us: int, length: int, **options: Any) -> None:
+    """Join corners into tracks.
+
+    RECORDING is a file, or a folder that `simulate` wrote. The CSV has t_us,id,x,y.
+    """
+    _process(tracking=(radius, window_us, length), **options)
+
+
+def _process(
     recording: Path,
     detector: str,
     threshold: float | None,
     trail_us: int,
     out: Path | None,
     plot: Path | None,
-    animation: Path | None,
-    radius: int,
-    window_us: int,
-    length: int,
+    animation: Path | None = None,
+    tracking: tuple[int, int, int] | None = None,
     **reading: Any,
 ) -> None:
-    """Write the tracks of RECORDING's corners, as t_us,id,x,y."""
+    """Stream a recording's corners, or with `tracking` their tracks, to a CSV and pictures."""
     from fastgen.cli.events_pictures import Excerpt
     from fastgen.cli.rows import csv_rows
+    from fastgen.cli.threads import ahead
     from fastgen.events import Tracker
+    from fastgen.events.evaluate import detections
+    from fastgen.events.scene import open_recording
 
-    check_picture_name(plot)
-    check_picture_name(animation, (".gif", ".webp"))
-    outputs = [out, plot, animation]
-    size, found = _detections(recording, detector, threshold, trail_us, outputs, reading)
-    tracker, excerpt = Tracker(*size, radius, window_us, length), Excerpt(*size)
-    with csv_output(out) as stream:
-        stream.write("t_us,id,x,y\n")
-        for part in found:
-            points = tracker.process(part.corners)
-            stream.write(csv_rows([points[name] for name in ("t", "id", "x", "y")]))
+    common.check_picture_name(plot)
+    common.check_picture_name(animation, (".gif", ".webp"))
+    source, outputs = open_recording(recording, **reading), [out, plot, animation]
+    inputs = [source.path, Path(detector), Path(detector, "detector.json")]
+    common.refuse_to_overwrite(outputs, inputs)
+    found = detections(source, detector, trail_us, threshold)
+    tracker = Tracker(source.width, source.height, *tracking) if tracking else None
+    fields = ("id", "x", "y") if tracker else ("x", "y", "p")
+    excerpt = Excerpt(source.width, source.height)
+    total = corners = tracks = 0
+    with common.csv_output(out) as stream, common.progress_bar("Detecting") as update:
+        stream.write(f"t_us,{','.join(fields)}\n")
+        for part in ahead(found):
+            marks = tracker.process(part.corners) if tracker else part.corners
+            stream.write(csv_rows([marks[name] for name in ("t", *fields)]))
             if plot or animation:
-                excerpt.add(part.events, points)
+                excerpt.add(part.events, marks)
+            if tracker:
+                tracks = int(marks["id"].max(initial=tracks - 1)) + 1
+            total, corners = total + len(part.events), corners + len(part.corners)
+            update(0, f"{total:,} events")
     if plot:
         excerpt.save_picture(plot)
     if animation:
         excerpt.save_animation(animation)
+    summary = f"{corners:,} corners in {total:,} events"
+    common.announce(f"{tracks:,} tracks from {summary}" if tracker else summary, outputs)
 
 
 @events.command()
 @click.argument("recordings", nargs=-1, required=True, type=INPUT)
-@click.option("--detector", "detectors", multiple=True, default=COMPARED, help="Repeatable.")
-@click.option("--out", type=OUTPUT_FOLDER, required=True, help="A folder for the report.")
+@click.option(
+    "--detector", "detectors", multiple=True, default=COMPARED, help="Repeat for several."
+)
+@click.option("--out", type=OUTPUT_FOLDER, required=True, help="Folder for the report.")
 @click.option("--region", type=INPUT, help="Measure only within this CSV's t,x1,y1,...,x4,y4.")
 @click.option("--calibration", type=INPUT, help="A file of fx fy cx cy k1 k2 p1 p2 k3.")
 @trail_option
 @tracker_options
 @reading_options
-@overwrite_option
+@common.overwrite_option
 def evaluate(
     recordings: tuple[Path, ...],
     detectors: tuple[str, ...],
@@ -190,10 +161,11 @@ def evaluate(
     overwrite: bool,
     **reading: Any,
 ) -> None:
-    """Compare detectors by their tracks on RECORDINGS of a plane (files or folders)."""
-    keep_earlier(out / "report.html", overwrite)
+    """Compare detectors by their tracks.
 
-    from dataclasses import replace
+    RECORDINGS are files or folders, and show a plane.
+    """
+    keep_earlier(out / "report.html", overwrite)
 
     from fastgen.cli.events_report import compare
     from fastgen.events.designs import load_design

@@ -31,7 +31,7 @@ def _write_code(detector_file: Path, overwrite: bool) -> list[Path]:
 
 @click.command()
 @click.argument("poster")
-@click.option("--out", type=OUTPUT_FOLDER, required=True, help="A folder for the scene.")
+@click.option("--out", type=OUTPUT_FOLDER, required=True, help="Folder for the scene.")
 @click.option("--seconds", type=float, default=4.0)
 @click.option("--speeds", type=(float, float), default=(60, 600), help="In pixels a second.")
 @click.option("--width", type=COUNT, default=240)
@@ -51,7 +51,10 @@ def simulate(
     overwrite: bool,
     **sensor: Any,
 ) -> None:
-    """Film POSTER, an image file or a name such as chessboard or coffee, with a moving camera."""
+    """Film a poster with a simulated camera.
+
+    POSTER is an image file, or a name such as chessboard or coffee.
+    """
     for earlier in out.glob("*"):
         keep_earlier(earlier, overwrite)
 
@@ -88,7 +91,10 @@ def train(
     jobs: int | None,
     overwrite: bool,
 ) -> None:
-    """Train SILC on DATA: folders with events and grey frames, or posters to simulate."""
+    """Train the SILC detector.
+
+    DATA is folders with events and grey frames, or posters to simulate.
+    """
     keep_earlier(out, overwrite)
 
     from fastgen.events import train as trainer
@@ -104,7 +110,7 @@ def train(
 
 @click.command()
 @data_argument
-@click.option("--out", type=OUTPUT_FOLDER, required=True, help="A folder for the result.")
+@click.option("--out", type=OUTPUT_FOLDER, required=True, help="Folder for the result.")
 @click.option(
     "--rate",
     type=click.FloatRange(0.001, 0.2),
@@ -130,9 +136,10 @@ def search(
     jobs: int | None,
     overwrite: bool,
 ) -> None:
-    """Anneal a detector on DATA: folders that `simulate` wrote, or posters to simulate.
+    """Search for an event detector.
 
-    Every fourth is held out, to choose the result. Run it again to resume after a break.
+    DATA is folders that `simulate` wrote, or posters to simulate. Every fourth is held out, to
+    choose the result. Repeat the same command to resume a search that was stopped.
     """
     detector_file = out / "detector.json"
     keep_earlier(detector_file, overwrite)

@@ -81,13 +81,15 @@ def compare(
     _add_averages(report, results, names)
     for name in names:
         report.heading(name)
-        report.table(*_summary({detector: [found[name]] for detector, found in results.items()}))
-        _add_intervals(report, {detector: [found[name]] for detector, found in results.items()})
+        if len(names) > 1:
+            alone = {detector: [found[name]] for detector, found in results.items()}
+            report.table(*_summary(alone))
+            _add_intervals(report, alone)
         report.figure(_side_by_side(pictures[name]), "The last 150 ms of each live track.")
     figures = {d: {name: asdict(r) for name, r in found.items()} for d, found in results.items()}
     report.write(folder, {"settings": asdict(settings), "results": figures})
     print_table(*summary)
-    click.echo(f"\nWrote {folder / 'report.html'}")
+    click.echo(f"Wrote {folder / 'report.html'}")
     return results
 
 
@@ -143,6 +145,7 @@ def _bars(results: Results, names: list[str], label: str, measure: Measure) -> F
         places = np.arange(len(names)) + 0.8 * ((number + 0.5) / len(results) - 0.5)
         axes.bar(places, heights, 0.8 / len(results), label=detector)
     axes.set_xticks(range(len(names)), names)
+    axes.set_xlim(-1, len(names))
     figure.legend(loc="outside right upper")
     return figure
 

@@ -30,6 +30,8 @@ class _Commands(click.Group):
             raise click.ClickException(named) from error
         except ValueError as error:
             raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException(f"out of memory. {error}") from error
 
 
 @click.group(

@@ -16,11 +16,12 @@ def for_display(image: np.ndarray) -> np.ndarray:
     return ((image - low) * np.float32(255 / max(high - low, 1))).astype(np.uint8)
 
 
-def overlay(image: np.ndarray, xy: np.ndarray, radius: float = 3) -> Image.Image:
+def overlay(image: np.ndarray, xy: np.ndarray, radius: float | None = None) -> Image.Image:
     picture = Image.fromarray(for_display(image)).convert("RGB")
+    line = max(1, round(max(picture.size) / 1000))  # still visible when it is shrunk to a screen
     pen = ImageDraw.Draw(picture)
     for centre in xy.tolist():
-        pen.circle(centre, radius, outline="#00ff66")
+        pen.circle(centre, radius or 3 * line, outline="#00ff66", width=line)
     return picture
 
 

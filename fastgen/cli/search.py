@@ -37,4 +37,4 @@ def search(data: tuple[Path, ...], out: Path, **options: Any) -> None:
     with common.progress_bar("Searching") as progress:
         result = search_corners(data, out=out, progress=progress, finish=report, **options)
     click.echo(verdict(result))
-    click.echo(f"Wrote {out / 'detector.json'}, its C, and {out / 'report.html'}")
+    click.echo(f"Wrote {out / 'detector.json'} and its C, {out / 'report.html'}")

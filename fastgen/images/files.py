@@ -12,22 +12,9 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from fastgen.files import PathLike
 
 MAX_PIXELS = 1 << 30
-SUFFIXES = {
-    ".bmp",
-    ".gif",
-    ".jpeg",
-    ".jpg",
-    ".pgm",
-    ".png",
-    ".pnm",
-    ".ppm",
-    ".tif",
-    ".tiff",
-    ".webp",
-}
+SUFFIXES = ".bmp .gif .jpeg .jpg .jp2 .pgm .png .pnm .ppm .tif .tiff .webp"
 
 Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or MAX_PIXELS, MAX_PIXELS)
-
 
 # For each EXIF orientation: whether to transpose, and then the step down and the step across.
 _UPRIGHT = {
@@ -89,13 +76,13 @@ def image_files(paths: Iterable[PathLike]) -> list[Path]:
     found: list[Path] = []
     for path in map(Path, paths):
         if not (images := list(filter(is_image, visible_files(path))) if path.is_dir() else [path]):
-            raise ValueError(f"{path} holds no images")
+            raise ValueError(f"{path} holds no images ({SUFFIXES}) directly")
         found += images
     return found
 
 
 def is_image(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and path.is_file()
+    return path.suffix.lower() in SUFFIXES.split() and path.is_file()
 
 
 def visible_files(folder: Path) -> list[Path]:

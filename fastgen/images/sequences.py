@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fastgen.files import PathLike
-from fastgen.images.files import is_image, read_image, visible_files
+from fastgen.images.files import SUFFIXES, is_image, read_image, visible_files
 from fastgen.images.scenes import Scene, Warp, planar_scene
 from fastgen.matrices import read_matrix
 
@@ -21,7 +21,7 @@ def find_data(paths: Iterable[PathLike]) -> list[Scene | Path]:
     found: list[Scene | Path] = []
     for path in map(Path, paths):
         if not (items := list(_walk(path, MAX_NESTING)) if path.is_dir() else [path]):
-            raise ValueError(f"{path} holds no images")
+            raise ValueError(f"{path} holds no images ({SUFFIXES})")
         found += items
     return found
 

@@ -19,6 +19,8 @@ def detector_path(name: PathLike) -> Path:
     if isinstance(name, str) and name in shipped_names():
         return FOLDER / f"{name}.json"
     path = Path(name, "detector.json") if Path(name).is_dir() else Path(name)
+    if not path.is_file() and (FOLDER / "events" / f"{name}.json").is_file():
+        raise ValueError(f"{name} is for events: use `fastgen events`, or fastgen.events.detector")
     if not path.is_file():
         raise ValueError(
             f"{path} is neither a file nor a shipped detector ({', '.join(shipped_names())})"

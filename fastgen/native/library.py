@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -23,6 +24,7 @@ from fastgen.native.compiler import CompilerError, find_compiler
 Sources = dict[str, str]  # the text of one .c and one .h, by file name
 
 _SUFFIX = ".dll" if os.name == "nt" else ".so"
+_BUILDING = threading.RLock()  # so that threads which want one library do not each compile it
 
 
 class Library(NamedTuple):
@@ -44,10 +46,12 @@ def load_library(key: str, generate: Callable[[], Sources]) -> Library:
     """
     folder = Path(os.environ.get("FASTGEN_CACHE") or platformdirs.user_cache_dir("fastgen"))
     try:
-        sources = _cached_sources(folder / f"{_digest(_fingerprint() + key)}.sources", generate)
+        with _BUILDING:
+            sources = _cached_sources(folder / f"{_digest(_fingerprint() + key)}.sources", generate)
+            path = _cached_library(folder.absolute(), sources)
         ffi = cffi.FFI()
         ffi.cdef(_declarations(sources))
-        return Library(ffi, ffi.dlopen(str(_cached_library(folder.absolute(), sources))))
+        return Library(ffi, ffi.dlopen(str(path)))
     except CompilerError:
         raise
     except OSError as error:

@@ -56,6 +56,18 @@ def test_detect_writes_what_python_finds(folder):
     assert (np.asarray(Image.open("c.png")) == (0, 255, 102)).all(axis=2).sum() > 300
 
 
+def test_many_images_keep_their_order_and_a_faulty_one_is_named(folder):
+    for number in range(20):
+        Image.fromarray(texture(100 - 3 * number, 130)).save(f"img{number}.png")
+    (folder / f"{ODD}.png").unlink()
+    said = fastgen_("detect", ".", "--out", "c.csv", "--max-corners", 1, "--jobs", 3)
+    assert said == "20 corners in 20 images\nWrote c.csv\n"
+    earlier = (folder / "c.csv").read_text()
+    assert [row.split(",")[0] for row in earlier.split()[1:]] == [f"img{n}.png" for n in range(20)]
+    assert "img1.png: " in fastgen_("detect", ".", "--out", "c.csv", "--mask", "img0.png", code=1)
+    assert (folder / "c.csv").read_text() == earlier
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -65,6 +77,7 @@ def test_detect_writes_what_python_finds(folder):
         (["detect", ".", "--plot", "c.psd"], "must end in"),
         (["detect", ".", "--plot", "c.png", "--out", "c.png"], "another output"),
         (["learn", "--arc", 9, "--out", f"{ODD}.png"], "earlier result"),
+        (["detect", ".", "--detector", "evfast"], "is for events"),
         (["detect", __file__], "not an image"),
         (["generate", "fast9", "--out", "c", "--prefix", "int"], "prefix"),
         (["generate", f"{ODD}.png", "--out", "c"], "not valid JSON"),
@@ -106,6 +119,7 @@ def test_evaluate_keeps_names_as_text(folder):
     figures = json.loads((folder / "report/report.json").read_text())["detectors"]
     assert len(figures) == 7
     assert figures[f"{ODD}.json"]["rep1.5"] > figures["random"]["rep1.5"]
+    assert "--overwrite" in fastgen_("evaluate", ".", "--out", "report", code=1)
 
 
 def test_search_writes_a_detector_its_c_and_a_report(folder):

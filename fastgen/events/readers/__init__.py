@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from fastgen.events.recording import (
     join,
     sensor_size,
 )
-from fastgen.files import PathLike
+from fastgen.files import PathLike, naming
 
 READERS: dict[str, Callable[[Path, Hints], Source]] = {
     ".txt": text.open_text,
@@ -44,7 +43,7 @@ class Stream:
 
     def __iter__(self) -> Iterator[Events]:
         count = 0
-        with _naming(self.path):
+        with naming(self.path):
             for chunk in self._source.chunks():
                 check_on_sensor(chunk, self.width, self.height, count)
                 count += len(chunk)
@@ -62,7 +61,7 @@ def stream(
 ) -> Stream:
     """Open a recording without loading it. The arguments are those of `read`."""
     path = Path(path)
-    with _naming(path):
+    with naming(path):
         source = _open(path, width, height, Hints(columns, time_unit))
         return Stream(path, *(source.size or _extent(path, source.chunks())), source)
 
@@ -81,20 +80,12 @@ def read(
     `time_unit` ("s", "ms", "us" or "ns") are for tables that do not.
     """
     path = Path(path)
-    with _naming(path):
+    with naming(path):
         source = _open(path, width, height, Hints(columns, time_unit))
         events = join(source.chunks())
         size = source.size or _extent(path, [events])
         check_on_sensor(events, *size)
     return Recording(events, *size)
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{path}: {error}") from error
 
 
 def _open(path: Path, width: int | None, height: int | None, hints: Hints) -> Source:
