@@ -1,5 +1,6 @@
 """`fastgen objects`: train a model on labelled points, find objects with it, and score them."""
 
+import math
 import os
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from fastgen.cli.common import (
     INPUT,
     OUTPUT_FILE,
     OUTPUT_FOLDER,
+    announce,
     backend_option,
+    csv_option,
     csv_output,
     jobs_option,
     numbered,
@@ -20,7 +23,7 @@ from fastgen.cli.common import (
     refuse_to_overwrite,
     seed_option,
 )
-from fastgen.files import keep_earlier, write_csv, writing
+from fastgen.files import keep_earlier, naming, write_csv, writing
 
 MEASURE = click.Choice(["identification", "tracking", "counting"])
 PIXELS = click.FloatRange(min=0, min_open=True)
@@ -105,7 +108,7 @@ def train(
 @objects.command()
 @click.argument("model_file", metavar="MODEL", type=INPUT)
 @images_argument
-@click.option("--out", type=OUTPUT_FILE, show_default="standard output", help="image,x,y,score.")
+@csv_option
 @click.option("--all", "every", is_flag=True, help="Ignore the tuned cut-off, as for a full curve.")
 @click.option("--plot", type=OUTPUT_FILE, help="Picture to write; numbered if several.")
 @backend_option
@@ -119,13 +122,13 @@ def detect(
     backend: str | None,
     jobs: int | None,
 ) -> None:
-    """Find objects in IMAGES (files or folders). With --out, print each image's count."""
-    from concurrent.futures import ThreadPoolExecutor
+    """Find objects in IMAGES (files or folders).
 
-    import numpy as np
-
+    The CSV has image,x,y,score. With --out, each image's count is printed.
+    """
     from fastgen.cli.overlay import overlay, save_picture
     from fastgen.cli.rows import csv_rows
+    from fastgen.cli.threads import in_threads
     from fastgen.images.files import image_files, read_image
     from fastgen.objects import load
     from fastgen.objects.names import image_names
@@ -134,33 +137,28 @@ def detect(
     files = list(dict.fromkeys(image_files(images)))
     plots = numbered(plot, len(files))
     refuse_to_overwrite([out, *plots], [model_file, *files])
-    jobs = jobs or os.cpu_count() or 1
-    workers = min(jobs, len(files))
-    model.detect(np.zeros((0, 0), np.uint8), backend=backend)  # compile once, not in every thread
+    threads = max(1, (jobs or os.cpu_count() or 1) // len(files))  # few images share the cores
 
-    def search(name: str, path: Path, picture: Path | None) -> tuple[str, int]:
+    def search(name: str, path: Path, picture: Path | None) -> tuple[int, str]:
         image = read_image(path, colour=True)
-        try:
-            found = model.detect(image, -np.inf if every else None, jobs // workers, backend)
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
+        with naming(path):
+            found = model.detect(image, -math.inf if every else None, threads, backend)
         counted = found.at_least(model.cutoff)
         if picture:
             save_picture(overlay(image, counted.xy, model.radius), picture)
-        return csv_rows([*found.xy.T, found.score], name, decimals=(2, 2, 4)), len(counted)
+        return len(counted), csv_rows([*found.xy.T, found.score], name, decimals=(2, 2, 4))
 
     names = image_names(files)
     counts = []
-    with csv_output(out) as stream, ThreadPoolExecutor(workers) as pool:
-        write_csv(stream, ["image", "x", "y", "score"], [])
-        with progress_bar("Detecting", len(files)) as update:
-            for rows, count in pool.map(search, names, files, plots):
-                stream.write(rows)
-                counts.append(count)
-                update(len(counts))
+    with csv_output(out) as stream, progress_bar("Detecting", len(files)) as update:
+        stream.write("image,x,y,score\n")
+        for count, rows in in_threads(search, zip(names, files, plots, strict=True), jobs):
+            stream.write(rows)
+            counts.append(count)
+            update(len(counts))
     if out:
         print_table(["image", "count"], zip(names, counts, strict=True))
-        click.echo(f"Wrote {out}")
+    announce(f"{sum(counts):,} objects above the tuned cut-off", [out, *plots])
 
 
 @objects.command()
