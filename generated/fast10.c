@@ -210,6 +210,9 @@ static const uint8_t MARK_AT[] = {0, 1, 28, 2, 29, 14, 24, 3, 30, 22, 20, 15, 25
 #define FIRST_BIT(set) ((set) & (0 - (set)))
 #define BIT_IF(condition, bit) ((bit) & (0 - (mark_set)((condition) != 0)))
 
+/* What stands for a score that was skipped for being under `lowest`: 1 if it may not be 0. */
+#define SKIPPED(lowest) ((lowest) > 1)
+
 enum {
     MARKS = 8 * sizeof(mark_set),
     PAD = 64, /* bytes before and after a row: the widest vector */
@@ -307,7 +310,7 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
     run->end = o->row_count ? lesser(o->first_row + o->row_count, height) : height;
     run->first = lesser(o->first_row, run->end);
     run->threshold = o->threshold ? o->threshold : o->max_corners ? 1 : 20;
-    run->lowest = o->subpixel ? 1 : run->threshold;
+    run->lowest = run->threshold;
     run->columns = greater(o->grid_columns, 1), run->rows = greater(o->grid_rows, 1);
     run->cells = run->columns * run->rows;
     run->quota = (size_t)(o->max_corners ? o->max_corners : o->grid_rows ? run->cells : 0);
@@ -346,7 +349,7 @@ static size_t lay_out(detection *run, void *work)
     const size_t width = (size_t)run->width, pool = run->quota ? run->pool_limit + width + 1 : 0;
     const size_t pixels = width * run->pixel_size, scores = pixels;
     uintptr_t next = base;
-    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (PLAN.border + PLAN.image_reach) + PLAN.image_passes,
+    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (1 + PLAN.border + PLAN.image_reach) + PLAN.image_passes,
         PLAN.image_passes || width < 2 * PAD ? pixels : 0); /* otherwise the image's own rows serve */
     take_ring(&next, &run->scores, STEP_ROWS + 2 * SCORES_REACH + PLAN.score_passes, scores);
     take_ring(&next, &run->promising, STEP_ROWS + 2, width / 8);
@@ -571,25 +574,24 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[7];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -606,7 +608,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uin
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx512(run, y, out[0]);
+    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -676,6 +678,32 @@ V_TARGET static void write_map_row_8_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_8_avx512(detection *run, int y, int at)
+{
+    uint8_t *row = (uint8_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_8_avx512(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_8_avx512(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_avx512(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
+{
+    const uint8_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_avx512(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_avx512(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_8_avx512(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_8_avx512(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -701,14 +729,8 @@ V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int star
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint8_t *above = scores_8_avx512(run, y - 1) + start, *below = scores_8_avx512(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_avx512(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -762,7 +784,7 @@ V_TARGET static void suppress_8_avx512(detection *run, int y)
 V_TARGET static void level_bars_8_avx512(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
@@ -856,25 +878,24 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[7];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -891,7 +912,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ui
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx512(run, y, out[0]);
+    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -961,6 +982,32 @@ V_TARGET static void write_map_row_16_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_16_avx512(detection *run, int y, int at)
+{
+    uint16_t *row = (uint16_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_16_avx512(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_16_avx512(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_avx512(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_avx512(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_avx512(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_16_avx512(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_16_avx512(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -986,14 +1033,8 @@ V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int sta
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_16_avx512(run, y - 1) + start, *below = scores_16_avx512(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_avx512(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1047,7 +1088,7 @@ V_TARGET static void suppress_16_avx512(detection *run, int y)
 V_TARGET static void level_bars_16_avx512(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
@@ -1146,25 +1187,24 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[7];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -1181,7 +1221,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx2(run, y, out[0]);
+    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -1254,6 +1294,32 @@ V_TARGET static void write_map_row_8_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_8_avx2(detection *run, int y, int at)
+{
+    uint8_t *row = (uint8_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_8_avx2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_8_avx2(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_avx2(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
+{
+    const uint8_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_avx2(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_avx2(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_8_avx2(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_8_avx2(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1279,14 +1345,8 @@ V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint8_t *above = scores_8_avx2(run, y - 1) + start, *below = scores_8_avx2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_avx2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1340,7 +1400,7 @@ V_TARGET static void suppress_8_avx2(detection *run, int y)
 V_TARGET static void level_bars_8_avx2(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
@@ -1437,25 +1497,24 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[7];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -1472,7 +1531,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx2(run, y, out[0]);
+    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -1545,6 +1604,32 @@ V_TARGET static void write_map_row_16_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_16_avx2(detection *run, int y, int at)
+{
+    uint16_t *row = (uint16_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_16_avx2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_16_avx2(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_avx2(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_avx2(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_avx2(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_16_avx2(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_16_avx2(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1570,14 +1655,8 @@ V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_16_avx2(run, y - 1) + start, *below = scores_16_avx2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_avx2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1631,7 +1710,7 @@ V_TARGET static void suppress_16_avx2(detection *run, int y)
 V_TARGET static void level_bars_16_avx2(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
@@ -1732,25 +1811,24 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[7];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -1767,7 +1845,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_sse2(run, y, out[0]);
+    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -1839,6 +1917,32 @@ V_TARGET static void write_map_row_8_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_8_sse2(detection *run, int y, int at)
+{
+    uint8_t *row = (uint8_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_8_sse2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_8_sse2(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_sse2(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
+{
+    const uint8_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_sse2(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_sse2(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_8_sse2(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_8_sse2(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1864,14 +1968,8 @@ V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint8_t *above = scores_8_sse2(run, y - 1) + start, *below = scores_8_sse2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_sse2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1923,7 +2021,7 @@ V_TARGET static void suppress_8_sse2(detection *run, int y)
 V_TARGET static void level_bars_8_sse2(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
@@ -2020,25 +2118,24 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[7];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -2055,7 +2152,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_sse2(run, y, out[0]);
+    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2129,6 +2226,32 @@ V_TARGET static void write_map_row_16_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_16_sse2(detection *run, int y, int at)
+{
+    uint16_t *row = (uint16_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_16_sse2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_16_sse2(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_sse2(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_sse2(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_sse2(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_16_sse2(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_16_sse2(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2154,14 +2277,8 @@ V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_16_sse2(run, y - 1) + start, *below = scores_16_sse2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_sse2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2213,7 +2330,7 @@ V_TARGET static void suppress_16_sse2(detection *run, int y)
 V_TARGET static void level_bars_16_sse2(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
@@ -2313,25 +2430,24 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[7];
     V margin;
     fetch_window_8_neon(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -2348,7 +2464,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    tree0_8_neon(run, y, out[0]);
+    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2419,6 +2535,32 @@ V_TARGET static void write_map_row_8_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_8_neon(detection *run, int y, int at)
+{
+    uint8_t *row = (uint8_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_8_neon(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_8_neon(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_neon(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
+{
+    const uint8_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_neon(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_neon(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_8_neon(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_8_neon(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2444,14 +2586,8 @@ V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint8_t *above = scores_8_neon(run, y - 1) + start, *below = scores_8_neon(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_neon(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2503,7 +2639,7 @@ V_TARGET static void suppress_8_neon(detection *run, int y)
 V_TARGET static void level_bars_8_neon(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
@@ -2598,25 +2734,24 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[7];
     V margin;
     fetch_window_16_neon(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -2633,7 +2768,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    tree0_16_neon(run, y, out[0]);
+    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2704,6 +2839,32 @@ V_TARGET static void write_map_row_16_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_16_neon(detection *run, int y, int at)
+{
+    uint16_t *row = (uint16_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_16_neon(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_16_neon(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_neon(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_neon(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_neon(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_16_neon(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_16_neon(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2729,14 +2890,8 @@ V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_16_neon(run, y - 1) + start, *below = scores_16_neon(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_neon(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2788,7 +2943,7 @@ V_TARGET static void suppress_16_neon(detection *run, int y)
 V_TARGET static void level_bars_16_neon(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
@@ -2887,25 +3042,24 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[7];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -2922,7 +3076,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    tree0_8_wasm(run, y, out[0]);
+    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2992,6 +3146,32 @@ V_TARGET static void write_map_row_8_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_8_wasm(detection *run, int y, int at)
+{
+    uint8_t *row = (uint8_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_8_wasm(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_8_wasm(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_wasm(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
+{
+    const uint8_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_wasm(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_wasm(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_8_wasm(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_8_wasm(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3017,14 +3197,8 @@ V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint8_t *above = scores_8_wasm(run, y - 1) + start, *below = scores_8_wasm(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_wasm(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3076,7 +3250,7 @@ V_TARGET static void suppress_8_wasm(detection *run, int y)
 V_TARGET static void level_bars_8_wasm(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
@@ -3170,25 +3344,24 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[7];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -3205,7 +3378,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    tree0_16_wasm(run, y, out[0]);
+    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -3275,6 +3448,32 @@ V_TARGET static void write_map_row_16_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_16_wasm(detection *run, int y, int at)
+{
+    uint16_t *row = (uint16_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_16_wasm(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_16_wasm(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_wasm(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_wasm(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_wasm(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_16_wasm(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_16_wasm(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3300,14 +3499,8 @@ V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_16_wasm(run, y - 1) + start, *below = scores_16_wasm(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_wasm(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3359,7 +3552,7 @@ V_TARGET static void suppress_16_wasm(detection *run, int y)
 V_TARGET static void level_bars_16_wasm(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
@@ -3456,22 +3649,21 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const uint8_t *window[7];
     V margin;
     fetch_window_8_plain(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -3488,7 +3680,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    tree0_8_plain(run, y, out[0]);
+    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -3558,6 +3750,32 @@ V_TARGET static void write_map_row_8_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_8_plain(detection *run, int y, int at)
+{
+    uint8_t *row = (uint8_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_8_plain(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_8_plain(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_plain(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
+{
+    const uint8_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_plain(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_plain(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_8_plain(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_8_plain(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3583,14 +3801,8 @@ V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint8_t *above = scores_8_plain(run, y - 1) + start, *below = scores_8_plain(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_plain(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3639,7 +3851,7 @@ V_TARGET static void suppress_8_plain(detection *run, int y)
 V_TARGET static void level_bars_8_plain(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
@@ -3733,22 +3945,21 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const uint16_t *window[7];
     V margin;
     fetch_window_16_plain(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -3765,7 +3976,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, uin
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    tree0_16_plain(run, y, out[0]);
+    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -3835,6 +4046,32 @@ V_TARGET static void write_map_row_16_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_16_plain(detection *run, int y, int at)
+{
+    uint16_t *row = (uint16_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_16_plain(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_16_plain(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_plain(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_plain(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_plain(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_16_plain(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_16_plain(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3860,14 +4097,8 @@ V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int star
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_16_plain(run, y - 1) + start, *below = scores_16_plain(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_plain(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3916,7 +4147,7 @@ V_TARGET static void suppress_16_plain(detection *run, int y)
 V_TARGET static void level_bars_16_plain(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));

@@ -209,6 +209,9 @@ static const uint8_t MARK_AT[] = {0, 1, 28, 2, 29, 14, 24, 3, 30, 22, 20, 15, 25
 #define FIRST_BIT(set) ((set) & (0 - (set)))
 #define BIT_IF(condition, bit) ((bit) & (0 - (mark_set)((condition) != 0)))
 
+/* What stands for a score that was skipped for being under `lowest`: 1 if it may not be 0. */
+#define SKIPPED(lowest) ((lowest) > 1)
+
 enum {
     MARKS = 8 * sizeof(mark_set),
     PAD = 64, /* bytes before and after a row: the widest vector */
@@ -306,7 +309,7 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
     run->end = o->row_count ? lesser(o->first_row + o->row_count, height) : height;
     run->first = lesser(o->first_row, run->end);
     run->threshold = o->threshold ? o->threshold : o->max_corners ? 1 : 20;
-    run->lowest = o->subpixel ? 1 : run->threshold;
+    run->lowest = run->threshold;
     run->columns = greater(o->grid_columns, 1), run->rows = greater(o->grid_rows, 1);
     run->cells = run->columns * run->rows;
     run->quota = (size_t)(o->max_corners ? o->max_corners : o->grid_rows ? run->cells : 0);
@@ -345,7 +348,7 @@ static size_t lay_out(detection *run, void *work)
     const size_t width = (size_t)run->width, pool = run->quota ? run->pool_limit + width + 1 : 0;
     const size_t pixels = width * run->pixel_size, scores = pixels;
     uintptr_t next = base;
-    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (PLAN.border + PLAN.image_reach) + PLAN.image_passes,
+    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (1 + PLAN.border + PLAN.image_reach) + PLAN.image_passes,
         PLAN.image_passes || width < 2 * PAD ? pixels : 0); /* otherwise the image's own rows serve */
     take_ring(&next, &run->scores, STEP_ROWS + 2 * SCORES_REACH + PLAN.score_passes, scores);
     take_ring(&next, &run->promising, STEP_ROWS + 2, width / 8);
@@ -570,25 +573,24 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[7];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -605,7 +607,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uin
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx512(run, y, out[0]);
+    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -675,6 +677,32 @@ V_TARGET static void write_map_row_8_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_8_avx512(detection *run, int y, int at)
+{
+    uint8_t *row = (uint8_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_8_avx512(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_8_avx512(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_avx512(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
+{
+    const uint8_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_avx512(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_avx512(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_8_avx512(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_8_avx512(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -700,14 +728,8 @@ V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int star
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint8_t *above = scores_8_avx512(run, y - 1) + start, *below = scores_8_avx512(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_avx512(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -761,7 +783,7 @@ V_TARGET static void suppress_8_avx512(detection *run, int y)
 V_TARGET static void level_bars_8_avx512(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
@@ -855,25 +877,24 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[7];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -890,7 +911,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ui
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx512(run, y, out[0]);
+    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -960,6 +981,32 @@ V_TARGET static void write_map_row_16_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_16_avx512(detection *run, int y, int at)
+{
+    uint16_t *row = (uint16_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_16_avx512(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_16_avx512(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_avx512(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_avx512(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_avx512(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_16_avx512(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_16_avx512(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -985,14 +1032,8 @@ V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int sta
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_16_avx512(run, y - 1) + start, *below = scores_16_avx512(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_avx512(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1046,7 +1087,7 @@ V_TARGET static void suppress_16_avx512(detection *run, int y)
 V_TARGET static void level_bars_16_avx512(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
@@ -1145,25 +1186,24 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[7];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -1180,7 +1220,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx2(run, y, out[0]);
+    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -1253,6 +1293,32 @@ V_TARGET static void write_map_row_8_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_8_avx2(detection *run, int y, int at)
+{
+    uint8_t *row = (uint8_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_8_avx2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_8_avx2(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_avx2(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
+{
+    const uint8_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_avx2(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_avx2(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_8_avx2(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_8_avx2(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1278,14 +1344,8 @@ V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint8_t *above = scores_8_avx2(run, y - 1) + start, *below = scores_8_avx2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_avx2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1339,7 +1399,7 @@ V_TARGET static void suppress_8_avx2(detection *run, int y)
 V_TARGET static void level_bars_8_avx2(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
@@ -1436,25 +1496,24 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[7];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -1471,7 +1530,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx2(run, y, out[0]);
+    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -1544,6 +1603,32 @@ V_TARGET static void write_map_row_16_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_16_avx2(detection *run, int y, int at)
+{
+    uint16_t *row = (uint16_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_16_avx2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_16_avx2(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_avx2(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_avx2(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_avx2(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_16_avx2(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_16_avx2(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1569,14 +1654,8 @@ V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_16_avx2(run, y - 1) + start, *below = scores_16_avx2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_avx2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1630,7 +1709,7 @@ V_TARGET static void suppress_16_avx2(detection *run, int y)
 V_TARGET static void level_bars_16_avx2(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
@@ -1731,25 +1810,24 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[7];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -1766,7 +1844,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_sse2(run, y, out[0]);
+    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -1838,6 +1916,32 @@ V_TARGET static void write_map_row_8_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_8_sse2(detection *run, int y, int at)
+{
+    uint8_t *row = (uint8_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_8_sse2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_8_sse2(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_sse2(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
+{
+    const uint8_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_sse2(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_sse2(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_8_sse2(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_8_sse2(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1863,14 +1967,8 @@ V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint8_t *above = scores_8_sse2(run, y - 1) + start, *below = scores_8_sse2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_sse2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1922,7 +2020,7 @@ V_TARGET static void suppress_8_sse2(detection *run, int y)
 V_TARGET static void level_bars_8_sse2(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
@@ -2019,25 +2117,24 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[7];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -2054,7 +2151,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_sse2(run, y, out[0]);
+    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2128,6 +2225,32 @@ V_TARGET static void write_map_row_16_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_16_sse2(detection *run, int y, int at)
+{
+    uint16_t *row = (uint16_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_16_sse2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_16_sse2(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_sse2(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_sse2(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_sse2(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_16_sse2(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_16_sse2(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2153,14 +2276,8 @@ V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_16_sse2(run, y - 1) + start, *below = scores_16_sse2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_sse2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2212,7 +2329,7 @@ V_TARGET static void suppress_16_sse2(detection *run, int y)
 V_TARGET static void level_bars_16_sse2(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
@@ -2312,25 +2429,24 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[7];
     V margin;
     fetch_window_8_neon(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -2347,7 +2463,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    tree0_8_neon(run, y, out[0]);
+    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2418,6 +2534,32 @@ V_TARGET static void write_map_row_8_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_8_neon(detection *run, int y, int at)
+{
+    uint8_t *row = (uint8_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_8_neon(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_8_neon(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_neon(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
+{
+    const uint8_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_neon(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_neon(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_8_neon(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_8_neon(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2443,14 +2585,8 @@ V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint8_t *above = scores_8_neon(run, y - 1) + start, *below = scores_8_neon(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_neon(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2502,7 +2638,7 @@ V_TARGET static void suppress_8_neon(detection *run, int y)
 V_TARGET static void level_bars_8_neon(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
@@ -2597,25 +2733,24 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[7];
     V margin;
     fetch_window_16_neon(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -2632,7 +2767,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    tree0_16_neon(run, y, out[0]);
+    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2703,6 +2838,32 @@ V_TARGET static void write_map_row_16_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_16_neon(detection *run, int y, int at)
+{
+    uint16_t *row = (uint16_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_16_neon(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_16_neon(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_neon(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_neon(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_neon(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_16_neon(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_16_neon(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2728,14 +2889,8 @@ V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_16_neon(run, y - 1) + start, *below = scores_16_neon(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_neon(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2787,7 +2942,7 @@ V_TARGET static void suppress_16_neon(detection *run, int y)
 V_TARGET static void level_bars_16_neon(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
@@ -2886,25 +3041,24 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[7];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -2921,7 +3075,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    tree0_8_wasm(run, y, out[0]);
+    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2991,6 +3145,32 @@ V_TARGET static void write_map_row_8_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_8_wasm(detection *run, int y, int at)
+{
+    uint8_t *row = (uint8_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_8_wasm(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_8_wasm(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_wasm(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
+{
+    const uint8_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_wasm(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_wasm(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_8_wasm(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_8_wasm(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3016,14 +3196,8 @@ V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint8_t *above = scores_8_wasm(run, y - 1) + start, *below = scores_8_wasm(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_wasm(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3075,7 +3249,7 @@ V_TARGET static void suppress_8_wasm(detection *run, int y)
 V_TARGET static void level_bars_8_wasm(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
@@ -3169,25 +3343,24 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[7];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             __builtin_prefetch(ahead + x);
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -3204,7 +3377,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    tree0_16_wasm(run, y, out[0]);
+    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -3274,6 +3447,32 @@ V_TARGET static void write_map_row_16_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_16_wasm(detection *run, int y, int at)
+{
+    uint16_t *row = (uint16_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_16_wasm(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_16_wasm(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_wasm(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_wasm(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_wasm(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_16_wasm(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_16_wasm(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3299,14 +3498,8 @@ V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_16_wasm(run, y - 1) + start, *below = scores_16_wasm(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_wasm(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3358,7 +3551,7 @@ V_TARGET static void suppress_16_wasm(detection *run, int y)
 V_TARGET static void level_bars_16_wasm(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));
@@ -3455,22 +3648,21 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const uint8_t *window[7];
     V margin;
     fetch_window_8_plain(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -3487,7 +3679,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    tree0_8_plain(run, y, out[0]);
+    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -3557,6 +3749,32 @@ V_TARGET static void write_map_row_8_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_8_plain(detection *run, int y, int at)
+{
+    uint8_t *row = (uint8_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_8_plain(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_8_plain(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_plain(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
+{
+    const uint8_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_plain(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_plain(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_8_plain(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_8_plain(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3582,14 +3800,8 @@ V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint8_t *above = scores_8_plain(run, y - 1) + start, *below = scores_8_plain(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_plain(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3638,7 +3850,7 @@ V_TARGET static void suppress_8_plain(detection *run, int y)
 V_TARGET static void level_bars_8_plain(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint8_t *)run->bars + x, V_SPLAT(bar));
@@ -3732,22 +3944,21 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const uint16_t *window[7];
     V margin;
     fetch_window_16_plain(run, y, window);
-    const V bar = V_SPLAT(run->lowest);
-    mark_set *promising = (mark_set *)slot(&run->promising, y);
-    for (ptrdiff_t at = 0; at < width;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)width);
+    const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    for (ptrdiff_t at = from; at < to;) {
+        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
             ptrdiff_t x = at < last ? at : last;
             BOUND_0(margin);
-            V_STORE(out + at, V_SPLAT(0));
+            V_STORE(out + at, skipped);
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
@@ -3764,7 +3975,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, uin
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    tree0_16_plain(run, y, out[0]);
+    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -3834,6 +4045,32 @@ V_TARGET static void write_map_row_16_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
+V_TARGET OUT_OF_LINE static int32_t rescore_16_plain(detection *run, int y, int at)
+{
+    uint16_t *row = (uint16_t *)slot(&run->scores, y);
+    mark_set unused;
+    tree0_16_plain(run, y, at & -V_LANES, at + 1, 1, row, &unused);
+    close_row_16_plain(row, run->inner);
+    return row[at];
+}
+
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_plain(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
+    const int skipping = SKIPPED(run->lowest);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_plain(run, y, at - 1) : (int32_t)row[at - 1];
+        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_plain(run, y, at + 1) : (int32_t)row[at + 1];
+        const int32_t up = above[at] == 1 && skipping ? rescore_16_plain(run, y - 1, at) : (int32_t)above[at];
+        const int32_t down = below[at] == 1 && skipping ? rescore_16_plain(run, y + 1, at) : (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3859,14 +4096,8 @@ V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int star
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_16_plain(run, y - 1) + start, *below = scores_16_plain(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_plain(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3915,7 +4146,7 @@ V_TARGET static void suppress_16_plain(detection *run, int y)
 V_TARGET static void level_bars_16_plain(detection *run)
 {
     const int32_t bar = bar_of(run, 0);
-    if (run->cells == 1 && !run->options->subpixel && !run->map)
+    if (run->cells == 1 && !run->map)
         run->lowest = bar + 1;
     for (int x = 0, width = run->inner; x < width; x += V_LANES)
         V_PUT((uint16_t *)run->bars + x, V_SPLAT(bar));

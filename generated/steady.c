@@ -591,6 +591,9 @@ static const uint8_t MARK_AT[] = {0, 1, 28, 2, 29, 14, 24, 3, 30, 22, 20, 15, 25
 #define FIRST_BIT(set) ((set) & (0 - (set)))
 #define BIT_IF(condition, bit) ((bit) & (0 - (mark_set)((condition) != 0)))
 
+/* What stands for a score that was skipped for being under `lowest`: 1 if it may not be 0. */
+#define SKIPPED(lowest) ((lowest) > 1)
+
 enum {
     MARKS = 8 * sizeof(mark_set),
     PAD = 64, /* bytes before and after a row: the widest vector */
@@ -727,7 +730,7 @@ static size_t lay_out(detection *run, void *work)
     const size_t width = (size_t)run->width, pool = run->quota ? run->pool_limit + width + 1 : 0;
     const size_t pixels = width * run->pixel_size, scores = 2 * pixels;
     uintptr_t next = base;
-    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (PLAN.border + PLAN.image_reach) + PLAN.image_passes,
+    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (1 + PLAN.border + PLAN.image_reach) + PLAN.image_passes,
         PLAN.image_passes || width < 2 * PAD ? pixels : 0); /* otherwise the image's own rows serve */
     take_ring(&next, &run->scores, STEP_ROWS + 2 * SCORES_REACH + PLAN.score_passes, scores);
     take_ring(&next, &run->parts, PLAN.trees, pixels);
@@ -986,16 +989,17 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -1003,56 +1007,60 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uin
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -1062,11 +1070,11 @@ V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, uin
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx512(run, y, out[0]);
-    tree1_8_avx512(run, y, out[1]);
-    tree2_8_avx512(run, y, out[2]);
-    tree3_8_avx512(run, y, out[3]);
-    tree4_8_avx512(run, y, out[4]);
+    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_8_avx512(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_8_avx512(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_8_avx512(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_8_avx512(run, y, 0, run->inner, run->lowest, out[4], NULL);
 }
 
 #undef V_TARGET
@@ -1185,6 +1193,21 @@ V_TARGET static void write_map_row_8_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_avx512(detection *run, int y, steady_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1210,14 +1233,8 @@ V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int star
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_avx512(run, y - 1) + start, *below = scores_8_avx512(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_avx512(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1403,16 +1420,17 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -1420,56 +1438,60 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ui
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_16_avx512(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree1_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_16_avx512(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree2_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_16_avx512(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree3_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_16_avx512(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree4_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -1479,11 +1501,11 @@ V_TARGET OUT_OF_LINE static void tree4_16_avx512(const detection *run, int y, ui
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx512(run, y, out[0]);
-    tree1_16_avx512(run, y, out[1]);
-    tree2_16_avx512(run, y, out[2]);
-    tree3_16_avx512(run, y, out[3]);
-    tree4_16_avx512(run, y, out[4]);
+    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_16_avx512(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_16_avx512(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_16_avx512(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_16_avx512(run, y, 0, run->inner, run->lowest, out[4], NULL);
 }
 
 #undef V_TARGET
@@ -1602,6 +1624,21 @@ V_TARGET static void write_map_row_16_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_avx512(detection *run, int y, steady_corner *corners, size_t first, size_t end)
+{
+    const uint32_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1627,14 +1664,8 @@ V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int sta
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint32_t *above = scores_16_avx512(run, y - 1) + start, *below = scores_16_avx512(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_avx512(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1825,16 +1856,17 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -1842,56 +1874,60 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -1901,11 +1937,11 @@ V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx2(run, y, out[0]);
-    tree1_8_avx2(run, y, out[1]);
-    tree2_8_avx2(run, y, out[2]);
-    tree3_8_avx2(run, y, out[3]);
-    tree4_8_avx2(run, y, out[4]);
+    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_8_avx2(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_8_avx2(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_8_avx2(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_8_avx2(run, y, 0, run->inner, run->lowest, out[4], NULL);
 }
 
 #undef V_TARGET
@@ -2026,6 +2062,21 @@ V_TARGET static void write_map_row_8_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_avx2(detection *run, int y, steady_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2051,14 +2102,8 @@ V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_avx2(run, y - 1) + start, *below = scores_8_avx2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_avx2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2246,16 +2291,17 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -2263,56 +2309,60 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_16_avx2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree1_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_16_avx2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree2_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_16_avx2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree3_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_16_avx2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree4_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -2322,11 +2372,11 @@ V_TARGET OUT_OF_LINE static void tree4_16_avx2(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx2(run, y, out[0]);
-    tree1_16_avx2(run, y, out[1]);
-    tree2_16_avx2(run, y, out[2]);
-    tree3_16_avx2(run, y, out[3]);
-    tree4_16_avx2(run, y, out[4]);
+    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_16_avx2(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_16_avx2(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_16_avx2(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_16_avx2(run, y, 0, run->inner, run->lowest, out[4], NULL);
 }
 
 #undef V_TARGET
@@ -2447,6 +2497,21 @@ V_TARGET static void write_map_row_16_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_avx2(detection *run, int y, steady_corner *corners, size_t first, size_t end)
+{
+    const uint32_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2472,14 +2537,8 @@ V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint32_t *above = scores_16_avx2(run, y - 1) + start, *below = scores_16_avx2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_avx2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2671,16 +2730,17 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -2688,56 +2748,60 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -2747,11 +2811,11 @@ V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_sse2(run, y, out[0]);
-    tree1_8_sse2(run, y, out[1]);
-    tree2_8_sse2(run, y, out[2]);
-    tree3_8_sse2(run, y, out[3]);
-    tree4_8_sse2(run, y, out[4]);
+    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_8_sse2(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_8_sse2(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_8_sse2(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_8_sse2(run, y, 0, run->inner, run->lowest, out[4], NULL);
 }
 
 #undef V_TARGET
@@ -2871,6 +2935,21 @@ V_TARGET static void write_map_row_8_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_sse2(detection *run, int y, steady_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2896,14 +2975,8 @@ V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_sse2(run, y - 1) + start, *below = scores_8_sse2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_sse2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3089,16 +3162,17 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -3106,56 +3180,60 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_16_sse2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree1_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_16_sse2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree2_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_16_sse2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree3_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_16_sse2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree4_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -3165,11 +3243,11 @@ V_TARGET OUT_OF_LINE static void tree4_16_sse2(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_sse2(run, y, out[0]);
-    tree1_16_sse2(run, y, out[1]);
-    tree2_16_sse2(run, y, out[2]);
-    tree3_16_sse2(run, y, out[3]);
-    tree4_16_sse2(run, y, out[4]);
+    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_16_sse2(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_16_sse2(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_16_sse2(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_16_sse2(run, y, 0, run->inner, run->lowest, out[4], NULL);
 }
 
 #undef V_TARGET
@@ -3291,6 +3369,21 @@ V_TARGET static void write_map_row_16_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_sse2(detection *run, int y, steady_corner *corners, size_t first, size_t end)
+{
+    const uint32_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3316,14 +3409,8 @@ V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint32_t *above = scores_16_sse2(run, y - 1) + start, *below = scores_16_sse2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_sse2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3512,16 +3599,17 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -3529,56 +3617,60 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -3588,11 +3680,11 @@ V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    tree0_8_neon(run, y, out[0]);
-    tree1_8_neon(run, y, out[1]);
-    tree2_8_neon(run, y, out[2]);
-    tree3_8_neon(run, y, out[3]);
-    tree4_8_neon(run, y, out[4]);
+    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_8_neon(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_8_neon(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_8_neon(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_8_neon(run, y, 0, run->inner, run->lowest, out[4], NULL);
 }
 
 #undef V_TARGET
@@ -3711,6 +3803,21 @@ V_TARGET static void write_map_row_8_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_neon(detection *run, int y, steady_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3736,14 +3843,8 @@ V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_neon(run, y - 1) + start, *below = scores_8_neon(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_neon(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3927,16 +4028,17 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -3944,56 +4046,60 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_16_neon(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree1_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_16_neon(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree2_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_16_neon(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree3_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_16_neon(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree4_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -4003,11 +4109,11 @@ V_TARGET OUT_OF_LINE static void tree4_16_neon(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    tree0_16_neon(run, y, out[0]);
-    tree1_16_neon(run, y, out[1]);
-    tree2_16_neon(run, y, out[2]);
-    tree3_16_neon(run, y, out[3]);
-    tree4_16_neon(run, y, out[4]);
+    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_16_neon(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_16_neon(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_16_neon(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_16_neon(run, y, 0, run->inner, run->lowest, out[4], NULL);
 }
 
 #undef V_TARGET
@@ -4126,6 +4232,21 @@ V_TARGET static void write_map_row_16_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_neon(detection *run, int y, steady_corner *corners, size_t first, size_t end)
+{
+    const uint32_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -4151,14 +4272,8 @@ V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint32_t *above = scores_16_neon(run, y - 1) + start, *below = scores_16_neon(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_neon(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -4346,16 +4461,17 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -4363,56 +4479,60 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -4422,11 +4542,11 @@ V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    tree0_8_wasm(run, y, out[0]);
-    tree1_8_wasm(run, y, out[1]);
-    tree2_8_wasm(run, y, out[2]);
-    tree3_8_wasm(run, y, out[3]);
-    tree4_8_wasm(run, y, out[4]);
+    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_8_wasm(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_8_wasm(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_8_wasm(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_8_wasm(run, y, 0, run->inner, run->lowest, out[4], NULL);
 }
 
 #undef V_TARGET
@@ -4544,6 +4664,21 @@ V_TARGET static void write_map_row_8_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_wasm(detection *run, int y, steady_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -4569,14 +4704,8 @@ V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_wasm(run, y - 1) + start, *below = scores_8_wasm(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_wasm(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -4759,16 +4888,17 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -4776,56 +4906,60 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_16_wasm(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree1_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_16_wasm(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree2_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_16_wasm(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree3_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_16_wasm(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree4_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -4835,11 +4969,11 @@ V_TARGET OUT_OF_LINE static void tree4_16_wasm(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    tree0_16_wasm(run, y, out[0]);
-    tree1_16_wasm(run, y, out[1]);
-    tree2_16_wasm(run, y, out[2]);
-    tree3_16_wasm(run, y, out[3]);
-    tree4_16_wasm(run, y, out[4]);
+    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_16_wasm(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_16_wasm(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_16_wasm(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_16_wasm(run, y, 0, run->inner, run->lowest, out[4], NULL);
 }
 
 #undef V_TARGET
@@ -4957,6 +5091,21 @@ V_TARGET static void write_map_row_16_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_wasm(detection *run, int y, steady_corner *corners, size_t first, size_t end)
+{
+    const uint32_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -4982,14 +5131,8 @@ V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint32_t *above = scores_16_wasm(run, y - 1) + start, *below = scores_16_wasm(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_wasm(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -5175,70 +5318,75 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -5248,11 +5396,11 @@ V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    tree0_8_plain(run, y, out[0]);
-    tree1_8_plain(run, y, out[1]);
-    tree2_8_plain(run, y, out[2]);
-    tree3_8_plain(run, y, out[3]);
-    tree4_8_plain(run, y, out[4]);
+    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_8_plain(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_8_plain(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_8_plain(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_8_plain(run, y, 0, run->inner, run->lowest, out[4], NULL);
 }
 
 #undef V_TARGET
@@ -5370,6 +5518,21 @@ V_TARGET static void write_map_row_8_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_plain(detection *run, int y, steady_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -5395,14 +5558,8 @@ V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_plain(run, y - 1) + start, *below = scores_8_plain(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_plain(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -5582,70 +5739,75 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_16_plain(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree1_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_16_plain(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree2_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_16_plain(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree3_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_16_plain(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree4_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -5655,11 +5817,11 @@ V_TARGET OUT_OF_LINE static void tree4_16_plain(const detection *run, int y, uin
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    tree0_16_plain(run, y, out[0]);
-    tree1_16_plain(run, y, out[1]);
-    tree2_16_plain(run, y, out[2]);
-    tree3_16_plain(run, y, out[3]);
-    tree4_16_plain(run, y, out[4]);
+    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_16_plain(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_16_plain(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_16_plain(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_16_plain(run, y, 0, run->inner, run->lowest, out[4], NULL);
 }
 
 #undef V_TARGET
@@ -5777,6 +5939,21 @@ V_TARGET static void write_map_row_16_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_plain(detection *run, int y, steady_corner *corners, size_t first, size_t end)
+{
+    const uint32_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -5802,14 +5979,8 @@ V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int star
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint32_t *above = scores_16_plain(run, y - 1) + start, *below = scores_16_plain(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_plain(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 

@@ -173,6 +173,9 @@ static const uint8_t MARK_AT[] = {0, 1, 28, 2, 29, 14, 24, 3, 30, 22, 20, 15, 25
 #define FIRST_BIT(set) ((set) & (0 - (set)))
 #define BIT_IF(condition, bit) ((bit) & (0 - (mark_set)((condition) != 0)))
 
+/* What stands for a score that was skipped for being under `lowest`: 1 if it may not be 0. */
+#define SKIPPED(lowest) ((lowest) > 1)
+
 enum {
     MARKS = 8 * sizeof(mark_set),
     PAD = 64, /* bytes before and after a row: the widest vector */
@@ -309,7 +312,7 @@ static size_t lay_out(detection *run, void *work)
     const size_t width = (size_t)run->width, pool = run->quota ? run->pool_limit + width + 1 : 0;
     const size_t pixels = width * run->pixel_size, scores = 2 * pixels;
     uintptr_t next = base;
-    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (PLAN.border + PLAN.image_reach) + PLAN.image_passes,
+    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (1 + PLAN.border + PLAN.image_reach) + PLAN.image_passes,
         PLAN.image_passes || width < 2 * PAD ? pixels : 0); /* otherwise the image's own rows serve */
     take_ring(&next, &run->scores, STEP_ROWS + 2 * SCORES_REACH + PLAN.score_passes, scores);
     take_ring(&next, &run->parts, PLAN.trees, pixels);
@@ -568,16 +571,17 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[11];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -588,7 +592,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uin
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx512(run, y, out[0]);
+    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], NULL);
 }
 
 #undef V_TARGET
@@ -707,6 +711,21 @@ V_TARGET static void write_map_row_8_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_avx512(detection *run, int y, steady_lite_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -732,14 +751,8 @@ V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int star
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_avx512(run, y - 1) + start, *below = scores_8_avx512(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_avx512(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -925,16 +938,17 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[11];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -945,7 +959,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ui
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx512(run, y, out[0]);
+    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], NULL);
 }
 
 #undef V_TARGET
@@ -1064,6 +1078,21 @@ V_TARGET static void write_map_row_16_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_avx512(detection *run, int y, steady_lite_corner *corners, size_t first, size_t end)
+{
+    const uint32_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1089,14 +1118,8 @@ V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int sta
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint32_t *above = scores_16_avx512(run, y - 1) + start, *below = scores_16_avx512(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_avx512(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1287,16 +1310,17 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[11];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -1307,7 +1331,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx2(run, y, out[0]);
+    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], NULL);
 }
 
 #undef V_TARGET
@@ -1428,6 +1452,21 @@ V_TARGET static void write_map_row_8_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_avx2(detection *run, int y, steady_lite_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1453,14 +1492,8 @@ V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_avx2(run, y - 1) + start, *below = scores_8_avx2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_avx2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1648,16 +1681,17 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[11];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -1668,7 +1702,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx2(run, y, out[0]);
+    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], NULL);
 }
 
 #undef V_TARGET
@@ -1789,6 +1823,21 @@ V_TARGET static void write_map_row_16_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_avx2(detection *run, int y, steady_lite_corner *corners, size_t first, size_t end)
+{
+    const uint32_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1814,14 +1863,8 @@ V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint32_t *above = scores_16_avx2(run, y - 1) + start, *below = scores_16_avx2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_avx2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2013,16 +2056,17 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[11];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -2033,7 +2077,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_sse2(run, y, out[0]);
+    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], NULL);
 }
 
 #undef V_TARGET
@@ -2153,6 +2197,21 @@ V_TARGET static void write_map_row_8_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_sse2(detection *run, int y, steady_lite_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2178,14 +2237,8 @@ V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_sse2(run, y - 1) + start, *below = scores_8_sse2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_sse2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2371,16 +2424,17 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[11];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -2391,7 +2445,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_sse2(run, y, out[0]);
+    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], NULL);
 }
 
 #undef V_TARGET
@@ -2513,6 +2567,21 @@ V_TARGET static void write_map_row_16_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_sse2(detection *run, int y, steady_lite_corner *corners, size_t first, size_t end)
+{
+    const uint32_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2538,14 +2607,8 @@ V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint32_t *above = scores_16_sse2(run, y - 1) + start, *below = scores_16_sse2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_sse2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2734,16 +2797,17 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[11];
     V margin;
     fetch_window_8_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -2754,7 +2818,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    tree0_8_neon(run, y, out[0]);
+    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], NULL);
 }
 
 #undef V_TARGET
@@ -2873,6 +2937,21 @@ V_TARGET static void write_map_row_8_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_neon(detection *run, int y, steady_lite_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2898,14 +2977,8 @@ V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_neon(run, y - 1) + start, *below = scores_8_neon(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_neon(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3089,16 +3162,17 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[11];
     V margin;
     fetch_window_16_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -3109,7 +3183,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    tree0_16_neon(run, y, out[0]);
+    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], NULL);
 }
 
 #undef V_TARGET
@@ -3228,6 +3302,21 @@ V_TARGET static void write_map_row_16_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_neon(detection *run, int y, steady_lite_corner *corners, size_t first, size_t end)
+{
+    const uint32_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3253,14 +3342,8 @@ V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint32_t *above = scores_16_neon(run, y - 1) + start, *below = scores_16_neon(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_neon(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3448,16 +3531,17 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[11];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -3468,7 +3552,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    tree0_8_wasm(run, y, out[0]);
+    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], NULL);
 }
 
 #undef V_TARGET
@@ -3586,6 +3670,21 @@ V_TARGET static void write_map_row_8_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_wasm(detection *run, int y, steady_lite_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3611,14 +3710,8 @@ V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_wasm(run, y - 1) + start, *below = scores_8_wasm(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_wasm(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -3801,16 +3894,17 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[11];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -3821,7 +3915,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    tree0_16_wasm(run, y, out[0]);
+    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], NULL);
 }
 
 #undef V_TARGET
@@ -3939,6 +4033,21 @@ V_TARGET static void write_map_row_16_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_wasm(detection *run, int y, steady_lite_corner *corners, size_t first, size_t end)
+{
+    const uint32_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3964,14 +4073,8 @@ V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint32_t *above = scores_16_wasm(run, y - 1) + start, *below = scores_16_wasm(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_wasm(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -4157,14 +4260,15 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[11];
     V margin;
     fetch_window_8_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -4174,7 +4278,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    tree0_8_plain(run, y, out[0]);
+    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], NULL);
 }
 
 #undef V_TARGET
@@ -4292,6 +4396,21 @@ V_TARGET static void write_map_row_8_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_plain(detection *run, int y, steady_lite_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -4317,14 +4436,8 @@ V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_plain(run, y - 1) + start, *below = scores_8_plain(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_plain(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -4504,14 +4617,15 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, uint16_t *out)
+V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint16_t *window[11];
     V margin;
     fetch_window_16_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -4521,7 +4635,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, uin
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    tree0_16_plain(run, y, out[0]);
+    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], NULL);
 }
 
 #undef V_TARGET
@@ -4639,6 +4753,21 @@ V_TARGET static void write_map_row_16_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_16_plain(detection *run, int y, steady_lite_corner *corners, size_t first, size_t end)
+{
+    const uint32_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -4664,14 +4793,8 @@ V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int star
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint32_t *above = scores_16_plain(run, y - 1) + start, *below = scores_16_plain(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_16_plain(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 

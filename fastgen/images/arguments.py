@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastgen.images.resample import to_grey
 from fastgen.trees.detector import Detector
 
 SUPPRESSIONS = ("plateau", "strict", "none")
@@ -16,11 +17,13 @@ _NATIVE = (np.dtype(np.uint8), np.dtype(np.uint16))
 
 def grey_rows(image: Any) -> np.ndarray:
     """Return grey uint8 or uint16 pixels with contiguous rows, copying only if needed."""
-    if type(image) is not np.ndarray or image.ndim != 2 or image.dtype not in _NATIVE:
-        image = _converted(image)
-    if image.strides[1] != image.itemsize or not image.flags.aligned:
-        return image.copy(order="C")
-    return image
+    plain = type(image) is np.ndarray and image.ndim == 2 and image.dtype in _NATIVE
+    if plain and image.strides[1] == image.itemsize and image.flags.aligned:
+        return image  # the usual case, in a fraction of the time
+    pixels = channels_of(image)
+    if not pixels.size or (pixels.shape[2] == 1 and pixels.strides[1] == pixels.itemsize):
+        return pixels[..., 0]
+    return to_grey(pixels)
 
 
 def channels_of(image: Any) -> np.ndarray:
@@ -41,15 +44,6 @@ def channels_of(image: Any) -> np.ndarray:
             f"an image must be (height, width) or (height, width, 1 to 4), not {image.shape}"
         )
     return np.require(pixels[..., : 3 if pixels.shape[2] > 2 else 1], f"u{image.itemsize}", "A")
-
-
-def _converted(image: Any) -> np.ndarray:
-    pixels = channels_of(image)
-    if pixels.shape[2] == 1 or not pixels.size:
-        return pixels[..., 0]
-    from fastgen.images.files import to_grey
-
-    return to_grey(pixels)
 
 
 def mask_rows(mask: Any, shape: tuple[int, ...]) -> np.ndarray:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from fastgen.images.arguments import grey_rows, mask_rows, option_fields, whole_number
 from fastgen.images.corners import Corners
 from fastgen.images.kernel import Call, as_corners, load_kernel
+from fastgen.images.pyramid import detect_pyramid
 from fastgen.native import choose_target
 from fastgen.trees.detector import Detector
 
@@ -65,10 +66,9 @@ class CornerDetector:
         )
         if mask is not None:
             mask = mask_rows(mask, pixels.shape)
-            pointer, stride = call.kernel.rows(mask)
-            call = call.but(mask=pointer, mask_stride=stride)
-        records = call.detect(pixels) if threads == 1 else _in_bands(call, pixels, threads)
-        return as_corners(records, subpixel)
+        if threads == 1:
+            return as_corners(call.detect(pixels, mask), subpixel)
+        return as_corners(_in_bands(call, pixels, mask, threads), subpixel)
 
     def score_map(self, image: ArrayLike) -> np.ndarray:
         """Return every pixel's score, before suppression; 0 means no corner."""
@@ -83,8 +83,6 @@ class CornerDetector:
 
         `options` are those of `detect`. Levels share `max_corners` in proportion to their widths.
         """
-        from fastgen.images.pyramid import detect_pyramid
-
         return detect_pyramid(self.detect, grey_rows(image), levels, scale, **options)
 
     def _prepare_call(
@@ -100,21 +98,18 @@ class CornerDetector:
         bits = 8 * pixel_size
         fields = option_fields(self.definition, shape, bits, threshold, suppress, max_corners, grid)
         kernel = load_kernel(self.definition, self.style, choose_target(self.backend), bits)
-        return kernel.prepare(shape[1], fields | {"subpixel": bool(subpixel)})
+        return Call(kernel, kernel.new_options(fields | {"subpixel": bool(subpixel)}), *shape[::-1])
 
 
-def _in_bands(call: Call, pixels: np.ndarray, threads: int) -> np.ndarray:
+def _in_bands(call: Call, pixels: np.ndarray, mask: np.ndarray | None, threads: int) -> np.ndarray:
     threads = whole_number("threads", threads, 1, MAX_THREADS)
     bands = min(threads, pixels.size // _BAND_PIXELS, len(pixels))
     if bands < 2:
-        return call.detect(pixels)
-
-    def detect(first: int, end: int) -> np.ndarray:
-        return call.but(first_row=first, row_count=end - first).detect(pixels)
-
-    own, *others = pairwise(len(pixels) * band // bands for band in range(bands + 1))
-    futures = [_pool(os.getpid()).submit(detect, *band) for band in others]
-    return call.join([detect(*own), *(future.result() for future in futures)])
+        return call.detect(pixels, mask)
+    edges = (len(pixels) * band // bands for band in range(bands + 1))
+    own, *others = (call.band(first, end) for first, end in pairwise(edges))
+    futures = [_pool(os.getpid()).submit(band.detect, pixels, mask) for band in others]
+    return call.join([own.detect(pixels, mask), *(future.result() for future in futures)])
 
 
 @cache

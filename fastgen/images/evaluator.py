@@ -12,7 +12,7 @@ from fastgen.codegen.circuit import OPERATIONS, Circuit
 from fastgen.codegen.emit import plan
 from fastgen.codegen.simplify import tree_circuit
 from fastgen.images.corners import Corners
-from fastgen.images.kernel import as_corners, new_records
+from fastgen.images.kernel import as_corners, new_records, packed
 from fastgen.native import Library, choose_target, load_template
 from fastgen.trees.detector import Detector
 
@@ -82,11 +82,8 @@ class Evaluator:
             if count <= len(records):
                 break
             self._records = new_records(2 * count)
-        if options.subpixel:
-            return as_corners(records[:count].copy(), subpixel=True)
-        # x and y as one item, which NumPy copies ten times faster than a pair.
-        xy = records.view(np.int64)[:count, :1].copy().view(np.int32)
-        return Corners(xy, records[:count, 2].copy())
+        found = as_corners(records[:count], options.subpixel)
+        return Corners(packed(found.xy), found.score.copy())
 
     def _tree_maps(self, detector: Detector) -> list[TreeMap]:
         maps = []

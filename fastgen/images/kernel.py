@@ -14,7 +14,18 @@ from fastgen.native import Library, load_library
 from fastgen.trees.detector import Detector
 
 _PREFIX = "detector"
-_NULL = FFI().NULL
+_FFI = FFI()
+_ANY = _FFI.typeof("void *")
+_pointer = partial(_FFI.from_buffer, _ANY)
+
+_XY, _SCORE = np.s_[:, :2], np.s_[:, 2]  # building an index takes as long as using it
+
+
+def address(view: np.ndarray) -> Any:
+    """Point at the first item of any view, which the caller keeps alive."""
+    if view.flags.c_contiguous:
+        return _pointer(view)
+    return _FFI.cast(_ANY, view.ctypes.data)
 
 
 def new_records(capacity: int) -> np.ndarray:
@@ -23,81 +34,31 @@ def new_records(capacity: int) -> np.ndarray:
 
 
 def as_corners(records: np.ndarray, subpixel: bool = False) -> Corners:
-    if subpixel:
-        xy = np.empty((len(records), 2), np.float32)
-        for axis in (0, 1):  # NumPy is slow on rows of two
-            xy[:, axis] = records[:, axis] + records.view(np.int8)[:, 14 + axis] / np.float32(128)
-        return Corners(xy, records[:, 2])
-    return Corners(records[:, :2], records[:, 2])
+    if not subpixel:
+        return Corners(records[_XY], records[_SCORE])
+    xy = packed(records.view(np.int8)[:, -2:]) * np.float32(1 / 128)
+    xy += packed(records[_XY]).astype(np.float32)
+    return Corners(xy, records[_SCORE])
+
+
+def packed(pairs: np.ndarray) -> np.ndarray:
+    """Copy rows of two as single items, which NumPy does ten times as fast."""
+    return pairs.view(f"u{2 * pairs.itemsize}").copy().view(pairs.dtype)
 
 
 class _Scratch(threading.local):
     """Each thread's memory, kept between calls and shared by all detectors."""
 
-    # The work's size and address, and the records with their address: one look-up for all.
-    memory: tuple[int, Any, np.ndarray, Any] = (0, _NULL, new_records(0), _NULL)
+    # The work's address and size, and the records with their address: one look-up for all.
+    memory: tuple[Any, int, np.ndarray, Any] = (_FFI.NULL, 0, new_records(0), _FFI.NULL)
 
-    def reserve(self, ffi: Any, work_size: int, capacity: int) -> None:
-        work_size, capacity = max(work_size, self.memory[0]), max(capacity, len(self.memory[2]))
+    def reserve(self, work_size: int, capacity: int) -> None:
+        work_size, capacity = max(work_size, self.memory[1]), max(capacity, len(self.memory[2]))
         work, records = np.empty(work_size, np.uint8), new_records(capacity)
-        self.memory = (
-            work_size,
-            ffi.from_buffer("void *", work),
-            records,
-            ffi.from_buffer("void *", records),
-        )
+        self.memory = _pointer(work), work_size, records, _pointer(records)
 
 
 _scratch = _Scratch()
-
-
-class Call(NamedTuple):
-    """Checked options, ready for any image of one size."""
-
-    kernel: "Kernel"
-    options: Any
-    work_size: int
-
-    def but(self, **fields: Any) -> "Call":
-        """Change options that need no more working memory."""
-        options = self.kernel.new_options(self.options[0])
-        for name, value in fields.items():
-            setattr(options, name, value)
-        return Call(self.kernel, options, self.work_size)
-
-    def detect(self, image: np.ndarray) -> np.ndarray:
-        """Return the corners' records."""
-        kernel, options, work_size = self
-        height, width = image.shape
-        pixels, stride = kernel.rows(image)
-        room, work, records, out = _scratch.memory
-        capacity = len(records)
-        count = kernel.detect(pixels, width, height, stride, options, work, room, out, capacity)
-        if 0 <= count <= capacity:
-            return records[:count].copy()
-        assert count > capacity or room < work_size, f"the C refused its arguments: {count}"
-        _scratch.reserve(kernel.ffi, work_size, max(count + count // 4, 1 << 15))
-        return self.detect(image)
-
-    def score_map(self, image: np.ndarray, dtype: np.dtype) -> np.ndarray:
-        kernel, options, work_size = self
-        scores, (height, width) = np.empty(image.shape, dtype), image.shape
-        work, out = map(kernel.library.pointer, (np.empty(work_size, np.uint8), scores))
-        pixels, stride = kernel.rows(image)
-        error = kernel.score_map(pixels, width, height, stride, options, work, work_size, out)
-        assert not error, f"the C refused its arguments: {error}"
-        return scores
-
-    def join(self, bands: list[np.ndarray]) -> np.ndarray:
-        """Merge the records of consecutive bands of one image."""
-        kernel, options, _ = self
-        records = np.concatenate(bands)
-        tally = np.empty(2 * max(options.grid_columns * options.grid_rows, 1), np.uint32)
-        joined, spare, tally = (
-            kernel.ffi.from_buffer("void *", array)
-            for array in (records, np.empty_like(records), tally)
-        )
-        return records[: kernel.select(joined, len(records), options, spare, tally)]
 
 
 class Kernel:
@@ -105,25 +66,62 @@ class Kernel:
 
     def __init__(self, library: Library, bits: int) -> None:
         suffix = "" if bits == 8 else bits
-        self.library, self.ffi = library, library.ffi
-        self.detect, self.score_map, self._work_size = (
+        self.detect, self.score_map, self.work_size = (
             getattr(library.functions, f"{_PREFIX}_{name}{suffix}")
             for name in ("detect", "score_map", "work_size")
         )
         self.select = getattr(library.functions, f"{_PREFIX}_select")
-        self._any_pointer = self.ffi.typeof("void *")
-        self.new_options = partial(self.ffi.new, self.ffi.typeof(f"{_PREFIX}_options *"))
+        self.new_options = partial(library.ffi.new, library.ffi.typeof(f"{_PREFIX}_options *"))
+        self._library = library  # which unloads when it is dropped
 
-    def prepare(self, width: int, fields: dict[str, Any]) -> Call:
-        options = self.new_options(fields)
-        return Call(self, options, self._work_size(width, options))
 
-    def rows(self, array: np.ndarray) -> tuple[Any, int]:
-        """Point at the first of an array's contiguous rows, and give their stride in items."""
-        if array.flags.c_contiguous:
-            return self.ffi.from_buffer(self._any_pointer, array), array.shape[1]
-        address = self.ffi.cast(self._any_pointer, array.__array_interface__["data"][0])
-        return address, array.strides[0] // array.itemsize
+class Call(NamedTuple):
+    """Checked options, ready for any image of one size. Images and masks have contiguous rows."""
+
+    kernel: Kernel
+    options: Any
+    width: int
+    height: int
+
+    def detect(self, image: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+        """Return the corners' records."""
+        kernel, options, width, height = self
+        if mask is not None:
+            options = kernel.new_options(options[0])
+            options.mask, options.mask_stride = address(mask), mask.strides[0]
+        pixels, stride = address(image), image.strides[0] // image.itemsize
+        work, room, records, out = _scratch.memory
+        capacity = len(records)
+        count = kernel.detect(pixels, width, height, stride, options, work, room, out, capacity)
+        if 0 <= count <= capacity:
+            return records[:count].copy()
+        work_size = kernel.work_size(width, options)
+        assert count > capacity or room < work_size, f"the C refused its arguments: {count}"
+        _scratch.reserve(work_size, max(count + count // 4, 1 << 15))
+        return self.detect(image, mask)
+
+    def score_map(self, image: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        kernel, options, width, height = self
+        room = kernel.work_size(width, options)
+        scores = np.empty(image.shape, dtype)
+        work, out = _pointer(np.empty(room, np.uint8)), _pointer(scores)
+        pixels, stride = address(image), image.strides[0] // image.itemsize
+        error = kernel.score_map(pixels, width, height, stride, options, work, room, out)
+        assert not error, f"the C refused its arguments: {error}"
+        return scores
+
+    def band(self, first: int, end: int) -> "Call":
+        """Return a call that reports only these rows."""
+        options = self.kernel.new_options(self.options[0])
+        options.first_row, options.row_count = first, end - first
+        return self._replace(options=options)
+
+    def join(self, bands: list[np.ndarray]) -> np.ndarray:
+        """Merge the records of consecutive bands of one image."""
+        records, options = np.concatenate(bands), self.options
+        tally = np.empty(2 * max(options.grid_columns * options.grid_rows, 1), np.uint32)
+        joined, spare, counts = map(_pointer, (records, np.empty_like(records), tally))
+        return records[: self.kernel.select(joined, len(records), options, spare, counts)]
 
 
 @lru_cache(maxsize=64)

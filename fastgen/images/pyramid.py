@@ -7,7 +7,8 @@ import numpy as np
 
 from fastgen.images.arguments import mask_rows, whole_number
 from fastgen.images.corners import Corners
-from fastgen.native import load_template
+from fastgen.images.kernel import packed
+from fastgen.images.resample import shrink, shrink_mask
 
 MAX_LEVELS = 32
 
@@ -38,42 +39,14 @@ def detect_pyramid(
         share = int(left / sum(scale**finer for finer in range(level + 1)))
         if max_corners and not share:
             continue
-        level_mask = mask
-        if mask is not None and level:
-            rows, columns = (((np.arange(n) + 0.5) * factor).astype(int) for n in pixels.shape)
-            level_mask = mask[rows][:, columns]
+        level_mask = shrink_mask(mask, pixels.shape, factor) if mask is not None and level else mask
         corners = detect(pixels, max_corners=share or None, mask=level_mask, **options)
         left -= len(corners) if max_corners else 0
-        scales = np.full(len(corners), factor, np.float32)
-        found.append(
-            (
-                np.ascontiguousarray(corners.xy, np.float32) * factor + (factor - 1) / 2,
-                corners.score,
-                scales,
-            )
-        )
+        xy = packed(corners.xy).astype(np.float32) * factor + (factor - 1) / 2
+        found.append((xy, corners.score, np.full(len(xy), factor, np.float32)))
 
-    xy, score, scales = (np.concatenate(parts[::-1]) for parts in zip(*found, strict=True))
-    order = np.argsort(-score, kind="stable") if max_corners else slice(None)
-    return Corners(xy[order], score[order], scales[order])
-
-
-def shrink(image: np.ndarray, factor: float) -> np.ndarray:
-    """Shrink by exactly `factor`. Under a pixel is lost at the far edges."""
-    while factor > 2:  # bilinear sampling would skip pixels
-        image, factor = shrink(image, 2), factor / 2
-    ys, xs = (
-        np.rint(256 * ((np.arange(int(side / factor)) + 0.5) * factor - 0.5))
-        .clip(0, 256 * (side - 1) - 1)
-        .astype(np.uint32)
-        for side in image.shape
-    )
-    out = np.empty((len(ys), len(xs)), image.dtype)
-    blend = np.empty(image.shape[1], f"u{2 * image.itemsize}")
-    library = load_template("images/shrink", bits=8 * image.itemsize)
-    pixels, pointer = np.ascontiguousarray(image), library.pointer
-    library.functions.shrink(
-        pointer(pixels), image.shape[1], pointer(xs), len(xs),
-        pointer(ys), len(ys), pointer(blend), pointer(out),
-    )  # fmt: skip
-    return out
+    columns = [np.concatenate(parts[::-1]) for parts in zip(*found, strict=True)]
+    if max_corners:
+        order = np.argsort(-columns[1], kind="stable")
+        columns = [column.take(order, axis=0) for column in columns]
+    return Corners(*columns)

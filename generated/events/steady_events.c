@@ -363,6 +363,9 @@ static const uint8_t MARK_AT[] = {0, 1, 28, 2, 29, 14, 24, 3, 30, 22, 20, 15, 25
 #define FIRST_BIT(set) ((set) & (0 - (set)))
 #define BIT_IF(condition, bit) ((bit) & (0 - (mark_set)((condition) != 0)))
 
+/* What stands for a score that was skipped for being under `lowest`: 1 if it may not be 0. */
+#define SKIPPED(lowest) ((lowest) > 1)
+
 enum {
     MARKS = 8 * sizeof(mark_set),
     PAD = 64, /* bytes before and after a row: the widest vector */
@@ -499,7 +502,7 @@ static size_t lay_out(detection *run, void *work)
     const size_t width = (size_t)run->width, pool = run->quota ? run->pool_limit + width + 1 : 0;
     const size_t pixels = width * run->pixel_size, scores = 2 * pixels;
     uintptr_t next = base;
-    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (PLAN.border + PLAN.image_reach) + PLAN.image_passes,
+    take_ring(&next, &run->pixels, STEP_ROWS + 2 * (1 + PLAN.border + PLAN.image_reach) + PLAN.image_passes,
         PLAN.image_passes || width < 2 * PAD ? pixels : 0); /* otherwise the image's own rows serve */
     take_ring(&next, &run->scores, STEP_ROWS + 2 * SCORES_REACH + PLAN.score_passes, scores);
     take_ring(&next, &run->parts, PLAN.trees, pixels);
@@ -758,16 +761,17 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -775,70 +779,75 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, uin
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree5_8_avx512(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree5_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_5(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -848,12 +857,12 @@ V_TARGET OUT_OF_LINE static void tree5_8_avx512(const detection *run, int y, uin
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx512(run, y, out[0]);
-    tree1_8_avx512(run, y, out[1]);
-    tree2_8_avx512(run, y, out[2]);
-    tree3_8_avx512(run, y, out[3]);
-    tree4_8_avx512(run, y, out[4]);
-    tree5_8_avx512(run, y, out[5]);
+    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_8_avx512(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_8_avx512(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_8_avx512(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_8_avx512(run, y, 0, run->inner, run->lowest, out[4], NULL);
+    tree5_8_avx512(run, y, 0, run->inner, run->lowest, out[5], NULL);
 }
 
 #undef V_TARGET
@@ -972,6 +981,21 @@ V_TARGET static void write_map_row_8_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_avx512(detection *run, int y, steady_events_image_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -997,14 +1021,8 @@ V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int star
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_avx512(run, y - 1) + start, *below = scores_8_avx512(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_avx512(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1195,16 +1213,17 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -1212,70 +1231,75 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree5_8_avx2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree5_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_5(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -1285,12 +1309,12 @@ V_TARGET OUT_OF_LINE static void tree5_8_avx2(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx2(run, y, out[0]);
-    tree1_8_avx2(run, y, out[1]);
-    tree2_8_avx2(run, y, out[2]);
-    tree3_8_avx2(run, y, out[3]);
-    tree4_8_avx2(run, y, out[4]);
-    tree5_8_avx2(run, y, out[5]);
+    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_8_avx2(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_8_avx2(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_8_avx2(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_8_avx2(run, y, 0, run->inner, run->lowest, out[4], NULL);
+    tree5_8_avx2(run, y, 0, run->inner, run->lowest, out[5], NULL);
 }
 
 #undef V_TARGET
@@ -1411,6 +1435,21 @@ V_TARGET static void write_map_row_8_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_avx2(detection *run, int y, steady_events_image_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1436,14 +1475,8 @@ V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_avx2(run, y - 1) + start, *below = scores_8_avx2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_avx2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -1635,16 +1668,17 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -1652,70 +1686,75 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree5_8_sse2(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree5_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_5(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -1725,12 +1764,12 @@ V_TARGET OUT_OF_LINE static void tree5_8_sse2(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_sse2(run, y, out[0]);
-    tree1_8_sse2(run, y, out[1]);
-    tree2_8_sse2(run, y, out[2]);
-    tree3_8_sse2(run, y, out[3]);
-    tree4_8_sse2(run, y, out[4]);
-    tree5_8_sse2(run, y, out[5]);
+    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_8_sse2(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_8_sse2(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_8_sse2(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_8_sse2(run, y, 0, run->inner, run->lowest, out[4], NULL);
+    tree5_8_sse2(run, y, 0, run->inner, run->lowest, out[5], NULL);
 }
 
 #undef V_TARGET
@@ -1850,6 +1889,21 @@ V_TARGET static void write_map_row_8_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_sse2(detection *run, int y, steady_events_image_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -1875,14 +1929,8 @@ V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_sse2(run, y - 1) + start, *below = scores_8_sse2(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_sse2(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2070,16 +2118,17 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -2087,70 +2136,75 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree5_8_neon(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree5_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_5(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -2160,12 +2214,12 @@ V_TARGET OUT_OF_LINE static void tree5_8_neon(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    tree0_8_neon(run, y, out[0]);
-    tree1_8_neon(run, y, out[1]);
-    tree2_8_neon(run, y, out[2]);
-    tree3_8_neon(run, y, out[3]);
-    tree4_8_neon(run, y, out[4]);
-    tree5_8_neon(run, y, out[5]);
+    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_8_neon(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_8_neon(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_8_neon(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_8_neon(run, y, 0, run->inner, run->lowest, out[4], NULL);
+    tree5_8_neon(run, y, 0, run->inner, run->lowest, out[5], NULL);
 }
 
 #undef V_TARGET
@@ -2284,6 +2338,21 @@ V_TARGET static void write_map_row_8_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_neon(detection *run, int y, steady_events_image_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2309,14 +2378,8 @@ V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_neon(run, y - 1) + start, *below = scores_8_neon(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_neon(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2504,16 +2567,17 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         __builtin_prefetch(ahead + x);
         MARGIN_0(margin);
@@ -2521,70 +2585,75 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree5_8_wasm(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree5_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_5(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -2594,12 +2663,12 @@ V_TARGET OUT_OF_LINE static void tree5_8_wasm(const detection *run, int y, uint8
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    tree0_8_wasm(run, y, out[0]);
-    tree1_8_wasm(run, y, out[1]);
-    tree2_8_wasm(run, y, out[2]);
-    tree3_8_wasm(run, y, out[3]);
-    tree4_8_wasm(run, y, out[4]);
-    tree5_8_wasm(run, y, out[5]);
+    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_8_wasm(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_8_wasm(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_8_wasm(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_8_wasm(run, y, 0, run->inner, run->lowest, out[4], NULL);
+    tree5_8_wasm(run, y, 0, run->inner, run->lowest, out[5], NULL);
 }
 
 #undef V_TARGET
@@ -2717,6 +2786,21 @@ V_TARGET static void write_map_row_8_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_wasm(detection *run, int y, steady_events_image_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -2742,14 +2826,8 @@ V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start,
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_wasm(run, y - 1) + start, *below = scores_8_wasm(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_wasm(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 
@@ -2935,84 +3013,90 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
-V_TARGET OUT_OF_LINE static void tree5_8_plain(const detection *run, int y, uint8_t *out)
+V_TARGET OUT_OF_LINE static void tree5_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+    int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t width = run->inner;
-    const ptrdiff_t last = width;
+    const ptrdiff_t last = to;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
-    for (ptrdiff_t at = 0; at < width; at += V_LANES) {
+    (void)lowest, (void)promising;
+    for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_5(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -3022,12 +3106,12 @@ V_TARGET OUT_OF_LINE static void tree5_8_plain(const detection *run, int y, uint
 /* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    tree0_8_plain(run, y, out[0]);
-    tree1_8_plain(run, y, out[1]);
-    tree2_8_plain(run, y, out[2]);
-    tree3_8_plain(run, y, out[3]);
-    tree4_8_plain(run, y, out[4]);
-    tree5_8_plain(run, y, out[5]);
+    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], NULL);
+    tree1_8_plain(run, y, 0, run->inner, run->lowest, out[1], NULL);
+    tree2_8_plain(run, y, 0, run->inner, run->lowest, out[2], NULL);
+    tree3_8_plain(run, y, 0, run->inner, run->lowest, out[3], NULL);
+    tree4_8_plain(run, y, 0, run->inner, run->lowest, out[4], NULL);
+    tree5_8_plain(run, y, 0, run->inner, run->lowest, out[5], NULL);
 }
 
 #undef V_TARGET
@@ -3145,6 +3229,21 @@ V_TARGET static void write_map_row_8_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
+/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static void refine_8_plain(detection *run, int y, steady_events_image_corner *corners, size_t first, size_t end)
+{
+    const uint16_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
+    for (size_t i = first; i < end; i++) {
+        const int at = corners[i].x - PLAN.border;
+        const int32_t left = (int32_t)row[at - 1];
+        const int32_t right = (int32_t)row[at + 1];
+        const int32_t up = (int32_t)above[at];
+        const int32_t down = (int32_t)below[at];
+        corners[i].dx = peak(left, corners[i].score, right);
+        corners[i].dy = peak(up, corners[i].score, down);
+    }
+}
+
 /* Record the corners of row y, whose columns in the rows of scores are `start` + `places`. */
 V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start, const uint16_t *places, int found)
 {
@@ -3170,14 +3269,8 @@ V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start
             count += !mask || mask[at];
         }
     }
-    if (o->subpixel) {
-        const uint16_t *above = scores_8_plain(run, y - 1) + start, *below = scores_8_plain(run, y + 1) + start;
-        for (size_t i = run->count; i < count && i < capacity; i++) {
-            const int32_t at = out[i].x - left, score = out[i].score;
-            out[i].dx = peak((int32_t)row[at - 1], score, (int32_t)row[at + 1]);
-            out[i].dy = peak((int32_t)above[at], score, (int32_t)below[at]);
-        }
-    }
+    if (o->subpixel)
+        refine_8_plain(run, y, out, run->count, count < capacity ? count : capacity);
     run->count = count;
 }
 

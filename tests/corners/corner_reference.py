@@ -85,6 +85,18 @@ def corners(scores, threshold, suppress="plateau", max_corners=None, mask=None, 
     return np.array(found, int).reshape(-1, 3)
 
 
+def refined(scores, xy):
+    """Move each position to the peak of a parabola along each axis, in whole 1/128 pixels."""
+    padded, (x, y), offsets = np.pad(scores.astype(int), 1), xy.T + 1, []
+    for dx, dy in [(1, 0), (0, 1)]:
+        before, middle, after = (padded[y + n * dy, x + n * dx] for n in (-1, 0, 1))
+        bend = np.maximum(2 * middle - before - after, 1)
+        offsets.append(
+            np.trunc(64 * (after - before) / bend) * (middle >= np.maximum(before, after))
+        )
+    return xy + np.transpose(offsets) / 128
+
+
 def rows(found):
     return np.c_[found.xy, found.score]
 

@@ -1,5 +1,6 @@
 """Generated code, called from Python, against independent oracles."""
 
+from dataclasses import replace
 from itertools import product
 
 import corner_reference as reference
@@ -74,6 +75,19 @@ def test_the_passes_keep_every_score(seed):
     assert (np.maximum(margin - 1, 0) == reference.tree_scores(tree, image, 4, symmetry)).all()
     assert np.array_equal(run_circuit(schedule(margin_circuit(paths)), image), margin)
     assert np.all(run_circuit(bound_circuit(paths), image) >= margin)
+
+
+@pytest.mark.parametrize(("backend", "style"), WAYS)
+@pytest.mark.parametrize("smoothing", [(), (1, 2)])
+def test_subpixel_positions_use_the_scores_that_an_early_exit_skips(backend, style, smoothing):
+    definition = replace(fastgen.load("fast9").definition, smooth_image=smoothing)
+    detector = fastgen.CornerDetector(definition, backend, style)
+    wishes = [{"threshold": 25}, {"max_corners": 9}, {"threshold": 2, "suppress": "none"}]
+    for width, options in product((20, 201), wishes):
+        image = texture(150, width)
+        whole, fine = (detector.detect(image, subpixel=on, **options).xy for on in (False, True))
+        assert len(whole)
+        assert np.array_equal(fine, reference.refined(detector.score_map(image), whole))
 
 
 DETECTORS = [fastgen.load("fast9"), fastgen.CornerDetector(wild_detector(2))]

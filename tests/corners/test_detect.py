@@ -20,7 +20,7 @@ from scipy import ndimage
 import fastgen
 from fastgen.images.arguments import grey_rows
 from fastgen.images.photographs import sample_paths
-from fastgen.images.pyramid import shrink
+from fastgen.images.resample import shrink
 from fastgen.images.shipped import shipped_names
 
 IMAGE = texture(120, 160)
@@ -115,8 +115,10 @@ def test_colour_is_converted_and_other_types_say_how():
         np.dstack([rgb, IMAGE]),
         rgb.astype(np.uint16),
         rgb[..., ::-1].copy()[..., ::-1],
+        np.moveaxis(np.moveaxis(rgb, 2, 0).copy(), 0, 2),
     ):
         assert np.abs(grey_rows(colour) - luma).max() <= 1
+    assert np.array_equal(grey_rows(rgb), Image.fromarray(rgb).convert("L"))  # as files are read
     for other in (IMAGE / 255, IMAGE > 9, IMAGE.astype(int)):
         with pytest.raises(TypeError, match="astype"):
             fast9.detect(other)
@@ -221,10 +223,12 @@ def test_a_pyramid_maps_positions_back(scale, dtype):
     assert capped.xy[:, 0].min() > 148
 
 
-@pytest.mark.parametrize("factor", [1.001, 1.2, 2])
+@pytest.mark.parametrize("factor", [1.001, 1.2, 1.999, 2])
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-def test_shrinking_is_bilinear(factor, dtype):
-    image = texture(41, 77, dtype=dtype)
+@pytest.mark.parametrize("backend", [fastgen.available_backends()[0], "plain"])
+def test_shrinking_is_bilinear(factor, dtype, backend, monkeypatch):
+    monkeypatch.setenv("FASTGEN_BACKEND", backend)
+    image = texture(41, 90, dtype=dtype)[::-1, 3:80]
     small = shrink(image, factor)
     places = (np.indices(small.shape) + 0.5) * factor - 0.5
     expected = ndimage.map_coordinates(image, places, float, order=1)
