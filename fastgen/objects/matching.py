@@ -67,17 +67,18 @@ def _near(places: Floats, objects: Floats, half: Floats) -> tuple[Indices, Indic
         return np.empty(0, np.intp), np.empty(0, np.intp)
     low, high = objects[:, :2] - half, objects[:, :2] + half
     pitch = 2 * half[:, 1].mean() + 1
-    width, height = 2 * np.abs(np.vstack([places[:, :2], low, high])).max(axis=0) + 2
-    strips = height // pitch + 2
+    side = 2 * max(np.abs(rows).max() for rows in (places, low, high)) + 2
+    strips = side // pitch + 2
 
     def key(image: Floats, strip: Floats, x: Floats) -> Floats:
-        return np.asarray((image * strips + strip) * width + x)
+        return np.asarray((image * strips + strip) * side + x)
 
     keys = key(places[:, 2], np.floor(places[:, 1] / pitch), places[:, 0])
     order = np.argsort(keys)
+    keys = keys[order]
     label, strip = _spans(np.floor(low[:, 1] / pitch), np.floor(high[:, 1] / pitch) + 1)
-    first = keys[order].searchsorted(key(objects[label, 2], strip, low[label, 0]), "left")
-    last = keys[order].searchsorted(key(objects[label, 2], strip, high[label, 0]), "right")
+    first = keys.searchsorted(key(objects[label, 2], strip, low[label, 0]), "left")
+    last = keys.searchsorted(key(objects[label, 2], strip, high[label, 0]), "right")
     if (last - first).sum() > MAX_PAIRS:
         raise ValueError(
             f"over {MAX_PAIRS:,} pairs of a detection and an object are near each other; "

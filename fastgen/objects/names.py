@@ -10,6 +10,8 @@ import numpy as np
 from fastgen.images.files import SUFFIXES
 from fastgen.objects.points import Found, Labels, as_labels, strongest_first
 
+_SUFFIXES = frozenset(SUFFIXES.split())
+
 Tail = tuple[str, ...]  # a stem, and then its folders from the inside out
 
 
@@ -73,7 +75,7 @@ def pair_up(
 def _parts(name: str) -> tuple[str, Tail]:
     path = unicodedata.normalize("NFKC", name).casefold().replace("\\", "/")
     *folders, file = path.split("/")
-    suffix = ending if (ending := file[file.rfind(".") :]) in SUFFIXES else ""
+    suffix = ending if (ending := file[file.rfind(".") :]) in _SUFFIXES else ""
     inward = [folder for folder in folders if folder not in ("", ".")]
     return suffix, (file.removesuffix(suffix), *reversed(inward))
 
