@@ -38,7 +38,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
             shutil.copymode(target, scratch)
         scratch.replace(target)
     except OSError as error:
-        if error.filename == str(scratch) or error.errno == errno.ENOSPC:
+        if error.filename == str(scratch) or error.errno in (errno.ENOSPC, errno.EFBIG):
             error.filename = str(path)
         raise
     finally:

@@ -1,11 +1,12 @@
 """What all commands share: option names, progress bars, tables and where output goes."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
@@ -15,14 +16,36 @@ Update = Callable[..., None]
 
 _LOG_SECONDS = 10
 
-INPUT = click.Path(exists=True, path_type=Path)
-OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
-OUTPUT_FOLDER = click.Path(file_okay=False, path_type=Path)
-COUNT = click.IntRange(min=1)
 
-seed_option = click.option(
-    "--seed", type=click.IntRange(min=0), default=0, help="Seed of all random choices."
-)
+class Whole(click.ParamType):
+    """A whole number that C and the libraries can hold, without its range cluttering the help."""
+
+    name = "N"
+
+    def __init__(self, least: int) -> None:
+        self._range = click.IntRange(least, 2**31 - 1)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return self._range.convert(click.INT.convert(value, param, ctx), param, ctx)
+
+
+class _Output(click.Path):
+    """Finds out before the work, and not after it, that the result cannot be written."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(value).absolute()
+        folder = next(filter(Path.exists, path.parents), path)
+        if not path.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
+            self.fail(f"{folder} is not a folder that you can write to.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+INPUT = click.Path(exists=True, path_type=Path)
+OUTPUT_FILE = _Output(dir_okay=False, writable=True, readable=False, path_type=Path)
+OUTPUT_FOLDER = _Output(file_okay=False, writable=True, path_type=Path)
+COUNT = Whole(1)
+
+seed_option = click.option("--seed", type=Whole(0), default=0, help="Seed of all random choices.")
 jobs_option = click.option("--jobs", type=COUNT, show_default="all cores", help="Cores to use.")
 backend_option = click.option(
     "--backend", show_default="the fastest", help="Force an instruction set, such as sse2."

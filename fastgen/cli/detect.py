@@ -12,7 +12,9 @@ from fastgen.files import naming
 @click.option("--detector", default="fast9", help="A shipped name, a file, or a search's folder.")
 @common.csv_option
 @click.option("--plot", type=common.OUTPUT_FILE, help="Picture to write; numbered if several.")
-@click.option("--threshold", type=int, show_default="the detector's", help="Lowest score.")
+@click.option(
+    "--threshold", type=int, metavar="N", show_default="the detector's", help="Lowest score."
+)
 @click.option(
     "--suppress",
     type=click.Choice(["plateau", "strict", "none"]),

@@ -38,7 +38,7 @@ reading_options = _options(
 )
 trail_option = click.option(
     "--trail-us",
-    type=click.IntRange(min=0),
+    type=common.Whole(0),
     default=0,
     help="First drop repeats at a pixel within this time; 0 keeps all.",
 )

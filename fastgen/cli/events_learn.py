@@ -14,6 +14,7 @@ from fastgen.cli.common import (
     progress_bar,
     seed_option,
 )
+from fastgen.codegen.render import check_prefix, default_prefix
 from fastgen.files import keep_earlier, write_text
 
 data_argument = click.argument("data", nargs=-1)
@@ -95,7 +96,9 @@ def train(
 
     DATA is folders with events and grey frames, or posters to simulate.
     """
-    keep_earlier(out, overwrite)
+    prefix = check_prefix(default_prefix(out.stem))
+    for path in (out, out.with_name(f"{prefix}.c"), out.with_name(f"{prefix}.h")):
+        keep_earlier(path, overwrite)
 
     from fastgen.events import train as trainer
     from fastgen.events.simulate import gather_scenes

@@ -26,7 +26,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly, as `fastgen detect ... | head` expects
         except OSError as error:
-            named = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            cause = error.strerror or str(error)
+            named = f"{error.filename}: {cause}" if error.filename else cause
             raise click.ClickException(named) from error
         except ValueError as error:
             raise click.ClickException(str(error)) from error

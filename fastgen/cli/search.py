@@ -12,12 +12,17 @@ from fastgen.cli import common
 @click.option("--out", required=True, type=common.OUTPUT_FOLDER, help="Folder for the result.")
 @click.option("--recipe", type=click.Choice(["steady", "paper"]), default="steady")
 @click.option("--start", show_default="fast9; paper: a random tree", help="Detector to start from.")
-@click.option("--iterations", type=common.COUNT, show_default="3000; paper: 100000")
+@click.option(
+    "--iterations", type=common.COUNT, show_default="3000; paper: 100000", help="In each run."
+)
 @click.option(
     "--runs", type=common.COUNT, show_default="4; paper: 1", help="Runs, each with its own seed."
 )
 @click.option(
-    "--budget", type=int, show_default="400", help="Most vector operations; FAST-9 has 102."
+    "--budget",
+    type=common.COUNT,
+    show_default="400",
+    help="Most vector operations; FAST-9 has 102.",
 )
 @click.option("--megapixels", type=float, show_default="10; paper: 2", help="Pixels to train on.")
 @click.option("--scheduler", help="Address of a Dask scheduler, to run on its cluster.")

@@ -40,7 +40,8 @@ class Compiler(NamedTuple):
             errors="replace",
         )
         if result.returncode:
-            raise CompilerError(f"{self.command[0]} failed. {_INSTALL}\n{result.stderr[-2000:]}")
+            said = f"{self.command[0]} failed:\n{result.stderr[-2000:].strip()}"
+            raise CompilerError(f"{said}\nIs it a working C compiler? {_INSTALL}")
 
 
 def find_compiler() -> Compiler:

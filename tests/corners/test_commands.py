@@ -1,9 +1,12 @@
 """The corner commands, as typed."""
 
 import csv
+import errno
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -88,6 +91,10 @@ def test_a_mistake_gets_a_message(arguments, message):
     assert message in fastgen_(*arguments, code=1)
 
 
+def test_an_output_that_cannot_be_written_is_found_before_the_work():
+    assert "not a folder" in fastgen_("evaluate", "--out", f"{ODD}.png/report", code=2)
+
+
 def test_learn_then_generate(folder):
     fastgen_("learn", "--arc", 11, "--out", "my 11.json", f"{ODD}.png", "--budget", 20)
     fastgen_("generate", "my 11.json", "--out", "c", "--style", "nested-if")
@@ -144,12 +151,20 @@ def test_bench_times_the_peers_too():
     assert all(f"| {name} " in table for name in ("OpenCV", "kornia-rs", "fast9, plain"))
 
 
-def test_a_failed_write_leaves_the_old_file(folder):
+def test_a_full_disk_is_named_and_leaves_the_old_file(folder):
     files.write_text("kept.csv", "old")
-    with pytest.raises(OSError, match="full"), files.writing("kept.csv") as stream:
+    with pytest.raises(OSError, match=r"kept\.csv"), files.writing("kept.csv") as stream:
         stream.write("new")
-        raise OSError("the disk is full")
+        raise OSError(errno.ENOSPC, "No space left on device")
     assert [path.read_text() for path in folder.glob("*.csv")] == ["old"]
+
+
+def test_a_kill_in_mid_write_leaves_the_old_file(folder):
+    files.write_text("kept.csv", "old")
+    script = "import os, fastgen.files as f\nwith f.writing('kept.csv') as s:\n"
+    script += "    print('new', file=s, flush=True); os._exit(9)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    assert (folder / "kept.csv").read_text() == "old"
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")

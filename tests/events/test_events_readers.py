@@ -220,6 +220,13 @@ def test_damage_gives_events_on_the_sensor_or_a_message(name, tmp_path):
             assert found["x"].max(initial=0) < 128
 
 
+def test_a_damaged_description_does_not_end_the_process(tmp_path):
+    write_with_faery(path := tmp_path / "a.aedat4")
+    path.write_bytes(path.read_bytes().replace(b"attr", b"a\xf0tr"))
+    with pytest.raises(ValueError, match="header is damaged"):
+        events.read(path)
+
+
 def test_32_bit_clocks_are_unwrapped(tmp_path):
     hours = np.arange(300) * 3_000_000_000
     write_dat(tmp_path / "a.dat", t=hours)

@@ -16,6 +16,7 @@ from fastgen.events.readers.source import Hints, Source, extra
 from fastgen.events.recording import CHUNK, EVENT, Events, as_events, join
 from fastgen.native import load_template
 
+_MAX_HEADER = 1 << 24  # bytes
 _TEXT_LINE = re.compile(rb"[^\x00-\x08\x0e-\x1f]*\n")
 _LAST_HEADER_LINES = ("% end", "#end of ascii header")
 _PROPHESEE_SENSORS = {"gen3": (640, 480), "gen4": (1280, 720), "imx636": (1280, 720)}
@@ -117,7 +118,20 @@ def _open_aedat2(path: Path) -> Source:
     return _decoded(path, start, name if name == "dvs128" else "davis", ">u8", _JAER_SENSORS[name])
 
 
+def _check_description(path: Path) -> None:
+    """faery ends the whole process if the XML in the header is not UTF-8."""
+    with path.open("rb") as file:
+        file.seek(len("#!AER-DAT4.0\r\n"))
+        length = int.from_bytes(file.read(4), "little")
+        header = file.read(min(length, _MAX_HEADER))
+    description = header.partition(b"<dv")[2].rpartition(b"</dv>")[0]
+    valid = description.decode(errors="replace").encode() == description
+    if len(header) < length or not description or not valid:
+        raise ValueError("the file's header is damaged")
+
+
 def _open_aedat4(path: Path) -> Source:
+    _check_description(path)
     aedat = extra("faery.extension").aedat
     with _faery_errors(), aedat.Decoder(path) as decoder:
         cameras = [track for track in decoder.tracks() if track.data_type == "events"]
