@@ -17,7 +17,7 @@ Update = Callable[..., None]
 _LOG_SECONDS = 10
 
 
-class Whole(click.ParamType):
+class Whole(click.types.IntParamType):
     """A whole number that C and the libraries can hold, without its range cluttering the help."""
 
     name = "N"
@@ -26,7 +26,7 @@ class Whole(click.ParamType):
         self._range = click.IntRange(least, 2**31 - 1)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return self._range.convert(click.INT.convert(value, param, ctx), param, ctx)
+        return self._range.convert(super().convert(value, param, ctx), param, ctx)
 
 
 class _Output(click.Path):
