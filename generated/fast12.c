@@ -545,6 +545,9 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
+#define V_AND(a, b) _mm512_and_si512(a, b)
+#define V_OR(a, b) _mm512_or_si512(a, b)
+#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu8(a, b)
@@ -594,7 +597,8 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -617,6 +621,9 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -849,6 +856,9 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi16((int16_t)(n))
+#define V_AND(a, b) _mm512_and_si512(a, b)
+#define V_OR(a, b) _mm512_or_si512(a, b)
+#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu16(a, b)
 #define V_MAX(a, b) _mm512_max_epu16(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu16(a, b)
@@ -898,7 +908,8 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -921,6 +932,9 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -1159,6 +1173,9 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_SPLAT(n) _mm256_set1_epi8((int8_t)(n))
 #define V_MIN(a, b) _mm256_min_epu8(a, b)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
+#define V_AND(a, b) _mm256_and_si256(a, b)
+#define V_OR(a, b) _mm256_or_si256(a, b)
+#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu8(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi8(V_MIN(a, b), a)
 #define V_GATE(a, b) _mm256_andnot_si256(V_AT_MOST(a, b), a)
@@ -1207,7 +1224,8 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -1232,6 +1250,9 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AT_MOST
 #undef V_GATE
@@ -1469,6 +1490,9 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_SPLAT(n) _mm256_set1_epi16((int16_t)(n))
 #define V_MIN(a, b) _mm256_min_epu16(a, b)
 #define V_MAX(a, b) _mm256_max_epu16(a, b)
+#define V_AND(a, b) _mm256_and_si256(a, b)
+#define V_OR(a, b) _mm256_or_si256(a, b)
+#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu16(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi16(V_MIN(a, b), a)
 #define V_GATE(a, b) _mm256_andnot_si256(V_AT_MOST(a, b), a)
@@ -1517,7 +1541,8 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -1542,6 +1567,9 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AT_MOST
 #undef V_GATE
@@ -1781,6 +1809,9 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
 #define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
+#define V_AND(a, b) _mm_and_si128(a, b)
+#define V_OR(a, b) _mm_or_si128(a, b)
+#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_MIN(a, b) _mm_min_epu8(a, b)
 #define V_MAX(a, b) _mm_max_epu8(a, b)
@@ -1831,7 +1862,8 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -1854,6 +1886,9 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_MIN
 #undef V_MAX
@@ -2087,6 +2122,9 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
 #define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi16((int16_t)(n))
+#define V_AND(a, b) _mm_and_si128(a, b)
+#define V_OR(a, b) _mm_or_si128(a, b)
+#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_ADD(a, b) _mm_add_epi16(a, b)
 #define V_SUBS(a, b) _mm_subs_epu16(a, b)
 #define V_MIN(a, b) _mm_sub_epi16(a, V_SUBS(a, b))
@@ -2138,7 +2176,8 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -2161,6 +2200,9 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_MIN
@@ -2403,6 +2445,9 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_SPLAT(n) vdupq_n_u8((uint8_t)(n))
 #define V_MIN(a, b) vminq_u8(a, b)
 #define V_MAX(a, b) vmaxq_u8(a, b)
+#define V_AND(a, b) vandq_u8(a, b)
+#define V_OR(a, b) vorrq_u8(a, b)
+#define V_XOR(a, b) veorq_u8(a, b)
 #define V_SUBS(a, b) vqsubq_u8(a, b)
 #define V_GATE(a, b) vandq_u8(vcgtq_u8(a, b), a)
 #define V_NIBBLES(m) vshrn_n_u16(vreinterpretq_u16_u8(m), 4)
@@ -2450,7 +2495,8 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -2475,6 +2521,9 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_NIBBLES
@@ -2707,6 +2756,9 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_SPLAT(n) vdupq_n_u16((uint16_t)(n))
 #define V_MIN(a, b) vminq_u16(a, b)
 #define V_MAX(a, b) vmaxq_u16(a, b)
+#define V_AND(a, b) vandq_u16(a, b)
+#define V_OR(a, b) vorrq_u16(a, b)
+#define V_XOR(a, b) veorq_u16(a, b)
 #define V_SUBS(a, b) vqsubq_u16(a, b)
 #define V_GATE(a, b) vandq_u16(vcgtq_u16(a, b), a)
 #define V_NIBBLES(m) vshrn_n_u16(m, 4)
@@ -2754,7 +2806,8 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -2779,6 +2832,9 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_NIBBLES
@@ -3015,6 +3071,9 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_SPLAT(n) wasm_u8x16_splat((uint8_t)(n))
 #define V_MIN(a, b) wasm_u8x16_min(a, b)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
+#define V_AND(a, b) wasm_v128_and(a, b)
+#define V_OR(a, b) wasm_v128_or(a, b)
+#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u8x16_sub_sat(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u8x16_gt(a, b), a)
 #define V_MASK uint32_t
@@ -3062,7 +3121,8 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -3087,6 +3147,9 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK
@@ -3317,6 +3380,9 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_SPLAT(n) wasm_u16x8_splat((uint16_t)(n))
 #define V_MIN(a, b) wasm_u16x8_min(a, b)
 #define V_MAX(a, b) wasm_u16x8_max(a, b)
+#define V_AND(a, b) wasm_v128_and(a, b)
+#define V_OR(a, b) wasm_v128_or(a, b)
+#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u16x8_sub_sat(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u16x8_gt(a, b), a)
 #define V_MASK uint32_t
@@ -3364,7 +3430,8 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -3389,6 +3456,9 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK
@@ -3622,6 +3692,9 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define V_AND(a, b) ((a) & (b))
+#define V_OR(a, b) ((a) | (b))
+#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 #define V_MASK uint32_t
@@ -3666,7 +3739,8 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -3691,6 +3765,9 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK
@@ -3918,6 +3995,9 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define V_AND(a, b) ((a) & (b))
+#define V_OR(a, b) ((a) | (b))
+#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 #define V_MASK uint32_t
@@ -3962,7 +4042,8 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
             open |= BIT_IF(V_ABOVE(margin, bar), bit);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -3987,6 +4068,9 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK

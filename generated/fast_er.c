@@ -3,7 +3,7 @@
  *
  * Origin: fastgen search, recipe paper, seed 0, 100000 iterations; made by experiments/corners/fast_er.py
  * Default threshold 35; no corners within 4 pixels of an edge.
- * Tree 0, weight 1: 9088 operations on 49 pixels, skipped by a bound of 38.
+ * Tree 0, weight 1: 11200 operations on 49 pixels, skipped by a sieve of 323.
  */
 #include "fast_er.h"
 
@@ -32,1402 +32,1237 @@ static const detector_plan PLAN = {
 #define PIXEL(dx, dy) V_LOAD(&AT(dx, dy))
 #define AT(dx, dy) window[4 + (dy)][x + 4 + (dx)]
 
-#define TURNED(dx, dy) PIXEL(sign_x * (turn & 4 ? dy : dx), sign_y * (turn & 4 ? dx : dy))
+/* The pixels that the tree looks at, where each copy takes each of them, and whether it inverts. */
+static const int8_t OFFSETS_0[][2] = {
+{-4, -1}, {-4, 0}, {-4, 1}, {-3, -2}, {-3, -1}, {-3, 0}, {-3, 1}, {-3, 2}, {-2, -3}, {-2, -2},
+{-2, -1}, {-2, 0}, {-2, 1}, {-2, 2}, {-2, 3}, {-1, -4}, {-1, -3}, {-1, -2}, {-1, 2}, {-1, 3},
+{-1, 4}, {0, -4}, {0, -3}, {0, -2}, {0, 0}, {0, 2}, {0, 3}, {0, 4}, {1, -4}, {1, -3},
+{1, -2}, {1, 2}, {1, 3}, {1, 4}, {2, -3}, {2, -2}, {2, -1}, {2, 0}, {2, 1}, {2, 2},
+{2, 3}, {3, -2}, {3, -1}, {3, 0}, {3, 1}, {3, 2}, {4, -1}, {4, 0}, {4, 1},
+};
+static const struct { uint16_t moved[49], inverted; } COPIES_0[] = {
+    {{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26,
+        27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48}, 0},
+    {{20, 27, 33, 14, 19, 26, 32, 40, 7, 13, 18, 25, 31, 39, 45, 2, 6, 12, 38, 44, 48, 1, 5, 11, 24, 37,
+        43, 47, 0, 4, 10, 36, 42, 46, 3, 9, 17, 23, 30, 35, 41, 8, 16, 22, 29, 34, 15, 21, 28}, 0},
+    {{48, 47, 46, 45, 44, 43, 42, 41, 40, 39, 38, 37, 36, 35, 34, 33, 32, 31, 30, 29, 28, 27, 26, 25, 24,
+        23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0}, 0},
+    {{28, 21, 15, 34, 29, 22, 16, 8, 41, 35, 30, 23, 17, 9, 3, 46, 42, 36, 10, 4, 0, 47, 43, 37, 24, 11,
+        5, 1, 48, 44, 38, 12, 6, 2, 45, 39, 31, 25, 18, 13, 7, 40, 32, 26, 19, 14, 33, 27, 20}, 0},
+    {{46, 47, 48, 41, 42, 43, 44, 45, 34, 35, 36, 37, 38, 39, 40, 28, 29, 30, 31, 32, 33, 21, 22, 23, 24,
+        25, 26, 27, 15, 16, 17, 18, 19, 20, 8, 9, 10, 11, 12, 13, 14, 3, 4, 5, 6, 7, 0, 1, 2}, 0},
+    {{15, 21, 28, 8, 16, 22, 29, 34, 3, 9, 17, 23, 30, 35, 41, 0, 4, 10, 36, 42, 46, 1, 5, 11, 24, 37, 43,
+        47, 2, 6, 12, 38, 44, 48, 7, 13, 18, 25, 31, 39, 45, 14, 19, 26, 32, 40, 20, 27, 33}, 0},
+    {{2, 1, 0, 7, 6, 5, 4, 3, 14, 13, 12, 11, 10, 9, 8, 20, 19, 18, 17, 16, 15, 27, 26, 25, 24, 23, 22,
+        21, 33, 32, 31, 30, 29, 28, 40, 39, 38, 37, 36, 35, 34, 45, 44, 43, 42, 41, 48, 47, 46}, 0},
+    {{33, 27, 20, 40, 32, 26, 19, 14, 45, 39, 31, 25, 18, 13, 7, 48, 44, 38, 12, 6, 2, 47, 43, 37, 24, 11,
+        5, 1, 46, 42, 36, 10, 4, 0, 41, 35, 30, 23, 17, 9, 3, 34, 29, 22, 16, 8, 28, 21, 15}, 0},
+    {{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26,
+        27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48}, 1},
+    {{20, 27, 33, 14, 19, 26, 32, 40, 7, 13, 18, 25, 31, 39, 45, 2, 6, 12, 38, 44, 48, 1, 5, 11, 24, 37,
+        43, 47, 0, 4, 10, 36, 42, 46, 3, 9, 17, 23, 30, 35, 41, 8, 16, 22, 29, 34, 15, 21, 28}, 1},
+    {{48, 47, 46, 45, 44, 43, 42, 41, 40, 39, 38, 37, 36, 35, 34, 33, 32, 31, 30, 29, 28, 27, 26, 25, 24,
+        23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0}, 1},
+    {{28, 21, 15, 34, 29, 22, 16, 8, 41, 35, 30, 23, 17, 9, 3, 46, 42, 36, 10, 4, 0, 47, 43, 37, 24, 11,
+        5, 1, 48, 44, 38, 12, 6, 2, 45, 39, 31, 25, 18, 13, 7, 40, 32, 26, 19, 14, 33, 27, 20}, 1},
+    {{46, 47, 48, 41, 42, 43, 44, 45, 34, 35, 36, 37, 38, 39, 40, 28, 29, 30, 31, 32, 33, 21, 22, 23, 24,
+        25, 26, 27, 15, 16, 17, 18, 19, 20, 8, 9, 10, 11, 12, 13, 14, 3, 4, 5, 6, 7, 0, 1, 2}, 1},
+    {{15, 21, 28, 8, 16, 22, 29, 34, 3, 9, 17, 23, 30, 35, 41, 0, 4, 10, 36, 42, 46, 1, 5, 11, 24, 37, 43,
+        47, 2, 6, 12, 38, 44, 48, 7, 13, 18, 25, 31, 39, 45, 14, 19, 26, 32, 40, 20, 27, 33}, 1},
+    {{2, 1, 0, 7, 6, 5, 4, 3, 14, 13, 12, 11, 10, 9, 8, 20, 19, 18, 17, 16, 15, 27, 26, 25, 24, 23, 22,
+        21, 33, 32, 31, 30, 29, 28, 40, 39, 38, 37, 36, 35, 34, 45, 44, 43, 42, 41, 48, 47, 46}, 1},
+    {{33, 27, 20, 40, 32, 26, 19, 14, 45, 39, 31, 25, 18, 13, 7, 48, 44, 38, 12, 6, 2, 47, 43, 37, 24, 11,
+        5, 1, 46, 42, 36, 10, 4, 0, 41, 35, 30, 23, 17, 9, 3, 34, 29, 22, 16, 8, 28, 21, 15}, 1},
+};
+
+#define OFFSET_0(i) OFFSETS_0[COPIES_0[which].moved[i]]
+#define COPIED_0(i) V_XOR(PIXEL(OFFSET_0(i)[0], OFFSET_0(i)[1]), flip)
 #define COPY_0(result) do { \
-    const V v0 = TURNED(0, 0); \
-    const V v1 = TURNED(0, -2); \
-    const V v2 = V_SUBS(v0, v1); V_PIN(v2, x); \
-    const V v3 = V_SUBS(v1, v0); V_PIN(v3, x); \
-    const V v4 = TURNED(3, 0); \
-    const V v5 = V_SUBS(v0, v4); V_PIN(v5, x); \
-    const V v6 = V_SUBS(v4, v0); V_PIN(v6, x); \
-    const V v7 = TURNED(1, 3); \
-    const V v8 = V_SUBS(v0, v7); V_PIN(v8, x); \
-    const V v9 = V_SUBS(v7, v0); V_PIN(v9, x); \
-    const V v10 = V_MIN(v8, v5); V_PIN(v10, x); \
-    const V v11 = TURNED(2, -2); \
-    const V v12 = V_SUBS(v0, v11); V_PIN(v12, x); \
-    const V v13 = V_SUBS(v11, v0); V_PIN(v13, x); \
-    const V v14 = TURNED(-2, -2); \
-    const V v15 = V_SUBS(v0, v14); V_PIN(v15, x); \
-    const V v16 = V_SUBS(v14, v0); V_PIN(v16, x); \
-    const V v17 = V_MIN(v15, v12); V_PIN(v17, x); \
-    const V v18 = TURNED(2, 2); \
-    const V v19 = V_SUBS(v0, v18); V_PIN(v19, x); \
-    const V v20 = V_SUBS(v18, v0); V_PIN(v20, x); \
-    const V v21 = V_MIN(v19, v17); V_PIN(v21, x); \
-    const V v22 = V_MIN(v21, v10); V_PIN(v22, x); \
-    const V v23 = TURNED(4, 1); \
-    const V v24 = TURNED(0, 0); \
-    const V v25 = V_SUBS(v23, v24); V_PIN(v25, x); \
-    const V v26 = TURNED(0, 0); \
-    const V v27 = TURNED(4, 1); \
-    const V v28 = V_SUBS(v26, v27); V_PIN(v28, x); \
-    const V v29 = V_MIN(v25, v22); V_PIN(v29, x); \
-    const V v30 = V_MIN(v2, v29); V_PIN(v30, x); \
-    const V v31 = V_MIN(v9, v6); V_PIN(v31, x); \
-    const V v32 = V_MIN(v16, v13); V_PIN(v32, x); \
-    const V v33 = V_MIN(v20, v32); V_PIN(v33, x); \
-    const V v34 = V_MIN(v33, v31); V_PIN(v34, x); \
-    const V v35 = V_MIN(v28, v3); V_PIN(v35, x); \
-    const V v36 = V_MIN(v34, v35); V_PIN(v36, x); \
-    const V v37 = V_MAX(v36, v30); V_PIN(v37, x); \
-    const V v38 = TURNED(1, -3); \
-    const V v39 = TURNED(0, 0); \
-    const V v40 = V_SUBS(v38, v39); V_PIN(v40, x); \
-    const V v41 = TURNED(0, 0); \
-    const V v42 = TURNED(1, -3); \
-    const V v43 = V_SUBS(v41, v42); V_PIN(v43, x); \
-    const V v44 = V_MAX(v40, v43); V_PIN(v44, x); \
-    const V v45 = V_GATE(v37, v44); V_PIN(v45, x); \
-    const V v46 = TURNED(3, 1); \
-    const V v47 = TURNED(0, 0); \
-    const V v48 = V_SUBS(v46, v47); V_PIN(v48, x); \
-    const V v49 = TURNED(0, 0); \
-    const V v50 = TURNED(3, 1); \
-    const V v51 = V_SUBS(v49, v50); V_PIN(v51, x); \
-    const V v52 = V_MAX(v48, v51); V_PIN(v52, x); \
-    const V v53 = TURNED(4, -1); \
-    const V v54 = TURNED(0, 0); \
-    const V v55 = V_SUBS(v53, v54); V_PIN(v55, x); \
-    const V v56 = TURNED(0, 0); \
-    const V v57 = TURNED(4, -1); \
-    const V v58 = V_SUBS(v56, v57); V_PIN(v58, x); \
-    const V v59 = V_MIN(v40, v55); V_PIN(v59, x); \
-    const V v60 = V_MIN(v36, v59); V_PIN(v60, x); \
-    const V v61 = V_MIN(v43, v2); V_PIN(v61, x); \
-    const V v62 = V_MIN(v58, v61); V_PIN(v62, x); \
-    const V v63 = V_MIN(v29, v62); V_PIN(v63, x); \
-    const V v64 = V_MAX(v60, v63); V_PIN(v64, x); \
-    const V v65 = V_GATE(v64, v52); V_PIN(v65, x); \
-    const V v66 = V_MIN(v51, v61); V_PIN(v66, x); \
-    const V v67 = TURNED(-1, 2); \
-    const V v68 = TURNED(0, 0); \
-    const V v69 = V_SUBS(v67, v68); V_PIN(v69, x); \
-    const V v70 = TURNED(0, 0); \
-    const V v71 = TURNED(-1, 2); \
-    const V v72 = V_SUBS(v70, v71); V_PIN(v72, x); \
-    const V v73 = V_MAX(v72, v69); V_PIN(v73, x); \
-    const V v74 = TURNED(0, 0); \
-    const V v75 = TURNED(1, -2); \
-    const V v76 = V_SUBS(v74, v75); V_PIN(v76, x); \
-    const V v77 = TURNED(1, -2); \
-    const V v78 = TURNED(0, 0); \
-    const V v79 = V_SUBS(v77, v78); V_PIN(v79, x); \
-    const V v80 = V_MIN(v76, v2); V_PIN(v80, x); \
-    const V v81 = V_MIN(v34, v80); V_PIN(v81, x); \
-    const V v82 = V_MIN(v72, v34); V_PIN(v82, x); \
-    const V v83 = V_MIN(v79, v3); V_PIN(v83, x); \
-    const V v84 = V_MIN(v22, v83); V_PIN(v84, x); \
-    const V v85 = V_MAX(v81, v84); V_PIN(v85, x); \
-    const V v86 = V_GATE(v85, v73); V_PIN(v86, x); \
-    const V v87 = V_MAX(v8, v9); V_PIN(v87, x); \
-    const V v88 = TURNED(3, -1); \
-    const V v89 = TURNED(0, 0); \
-    const V v90 = V_SUBS(v88, v89); V_PIN(v90, x); \
-    const V v91 = TURNED(0, 0); \
-    const V v92 = TURNED(3, -1); \
-    const V v93 = V_SUBS(v91, v92); V_PIN(v93, x); \
-    const V v94 = TURNED(2, -3); \
-    const V v95 = TURNED(0, 0); \
-    const V v96 = V_SUBS(v94, v95); V_PIN(v96, x); \
-    const V v97 = TURNED(0, 0); \
-    const V v98 = TURNED(2, -3); \
-    const V v99 = V_SUBS(v97, v98); V_PIN(v99, x); \
-    const V v100 = V_MIN(v90, v96); V_PIN(v100, x); \
-    const V v101 = V_MIN(v32, v100); V_PIN(v101, x); \
-    const V v102 = V_MIN(v33, v100); V_PIN(v102, x); \
-    const V v103 = V_MIN(v79, v2); V_PIN(v103, x); \
-    const V v104 = V_MIN(v103, v102); V_PIN(v104, x); \
-    const V v105 = V_MIN(v93, v99); V_PIN(v105, x); \
-    const V v106 = V_MIN(v21, v105); V_PIN(v106, x); \
-    const V v107 = V_MIN(v2, v105); V_PIN(v107, x); \
-    const V v108 = V_MIN(v76, v3); V_PIN(v108, x); \
-    const V v109 = V_MIN(v108, v106); V_PIN(v109, x); \
-    const V v110 = V_MAX(v104, v109); V_PIN(v110, x); \
-    const V v111 = TURNED(0, 0); \
-    const V v112 = TURNED(0, -4); \
-    const V v113 = V_SUBS(v111, v112); V_PIN(v113, x); \
-    const V v114 = TURNED(0, -4); \
-    const V v115 = TURNED(0, 0); \
-    const V v116 = V_SUBS(v114, v115); V_PIN(v116, x); \
-    const V v117 = V_MAX(v116, v113); V_PIN(v117, x); \
-    const V v118 = V_GATE(v110, v117); V_PIN(v118, x); \
-    const V v119 = V_MAX(v3, v2); V_PIN(v119, x); \
-    const V v120 = TURNED(-1, -3); \
-    const V v121 = TURNED(0, 0); \
-    const V v122 = V_SUBS(v120, v121); V_PIN(v122, x); \
-    const V v123 = TURNED(0, 0); \
-    const V v124 = TURNED(-1, -3); \
-    const V v125 = V_SUBS(v123, v124); V_PIN(v125, x); \
-    const V v126 = V_MAX(v125, v122); V_PIN(v126, x); \
-    const V v127 = V_MIN(v113, v102); V_PIN(v127, x); \
-    const V v128 = TURNED(-1, 3); \
-    const V v129 = TURNED(0, 0); \
-    const V v130 = V_SUBS(v128, v129); V_PIN(v130, x); \
-    const V v131 = TURNED(0, 0); \
-    const V v132 = TURNED(-1, 3); \
-    const V v133 = V_SUBS(v131, v132); V_PIN(v133, x); \
-    const V v134 = V_MIN(v130, v55); V_PIN(v134, x); \
-    const V v135 = V_MAX(v133, v134); V_PIN(v135, x); \
-    const V v136 = V_MIN(v135, v127); V_PIN(v136, x); \
-    const V v137 = V_MIN(v133, v58); V_PIN(v137, x); \
-    const V v138 = V_MAX(v130, v137); V_PIN(v138, x); \
-    const V v139 = V_MIN(v116, v106); V_PIN(v139, x); \
-    const V v140 = V_MIN(v138, v139); V_PIN(v140, x); \
-    const V v141 = V_MAX(v136, v140); V_PIN(v141, x); \
-    const V v142 = V_GATE(v141, v126); V_PIN(v142, x); \
-    const V v143 = TURNED(-1, -4); \
-    const V v144 = TURNED(0, 0); \
-    const V v145 = V_SUBS(v143, v144); V_PIN(v145, x); \
-    const V v146 = TURNED(0, 0); \
-    const V v147 = TURNED(-1, -4); \
-    const V v148 = V_SUBS(v146, v147); V_PIN(v148, x); \
-    const V v149 = V_MIN(v145, v113); V_PIN(v149, x); \
-    const V v150 = V_MIN(v106, v149); V_PIN(v150, x); \
-    const V v151 = V_MIN(v148, v116); V_PIN(v151, x); \
-    const V v152 = V_MIN(v102, v151); V_PIN(v152, x); \
-    const V v153 = V_MAX(v152, v150); V_PIN(v153, x); \
-    const V v154 = V_MAX(v142, v153); V_PIN(v154, x); \
-    const V v155 = V_GATE(v154, v119); V_PIN(v155, x); \
-    const V v156 = V_MIN(v3, v102); V_PIN(v156, x); \
-    const V v157 = V_MAX(v76, v79); V_PIN(v157, x); \
-    const V v158 = TURNED(0, 0); \
-    const V v159 = TURNED(-3, 0); \
-    const V v160 = V_SUBS(v158, v159); V_PIN(v160, x); \
-    const V v161 = TURNED(-3, 0); \
-    const V v162 = TURNED(0, 0); \
-    const V v163 = V_SUBS(v161, v162); V_PIN(v163, x); \
-    const V v164 = V_MAX(v163, v160); V_PIN(v164, x); \
-    const V v165 = V_MAX(v164, v157); V_PIN(v165, x); \
-    const V v166 = V_MIN(v21, v107); V_PIN(v166, x); \
-    const V v167 = TURNED(0, 0); \
-    const V v168 = TURNED(0, 4); \
-    const V v169 = V_SUBS(v167, v168); V_PIN(v169, x); \
-    const V v170 = TURNED(0, 4); \
-    const V v171 = TURNED(0, 0); \
-    const V v172 = V_SUBS(v170, v171); V_PIN(v172, x); \
-    const V v173 = TURNED(0, 0); \
-    const V v174 = TURNED(-3, -1); \
-    const V v175 = V_SUBS(v173, v174); V_PIN(v175, x); \
-    const V v176 = TURNED(-3, -1); \
-    const V v177 = TURNED(0, 0); \
-    const V v178 = V_SUBS(v176, v177); V_PIN(v178, x); \
-    const V v179 = V_MIN(v169, v175); V_PIN(v179, x); \
-    const V v180 = V_MIN(v166, v179); V_PIN(v180, x); \
-    const V v181 = V_MAX(v178, v175); V_PIN(v181, x); \
-    const V v182 = TURNED(0, 0); \
-    const V v183 = TURNED(-2, 0); \
-    const V v184 = V_SUBS(v182, v183); V_PIN(v184, x); \
-    const V v185 = TURNED(-2, 0); \
-    const V v186 = TURNED(0, 0); \
-    const V v187 = V_SUBS(v185, v186); V_PIN(v187, x); \
-    const V v188 = TURNED(0, 0); \
-    const V v189 = TURNED(0, -3); \
-    const V v190 = V_SUBS(v188, v189); V_PIN(v190, x); \
-    const V v191 = TURNED(0, -3); \
-    const V v192 = TURNED(0, 0); \
-    const V v193 = V_SUBS(v191, v192); V_PIN(v193, x); \
-    const V v194 = V_MIN(v19, v190); V_PIN(v194, x); \
-    const V v195 = V_MIN(v194, v17); V_PIN(v195, x); \
-    const V v196 = V_MIN(v107, v195); V_PIN(v196, x); \
-    const V v197 = V_MIN(v184, v196); V_PIN(v197, x); \
-    const V v198 = V_MIN(v20, v193); V_PIN(v198, x); \
-    const V v199 = V_MIN(v3, v198); V_PIN(v199, x); \
-    const V v200 = V_MIN(v199, v101); V_PIN(v200, x); \
-    const V v201 = V_MIN(v187, v200); V_PIN(v201, x); \
-    const V v202 = V_MAX(v190, v193); V_PIN(v202, x); \
-    const V v203 = TURNED(0, 0); \
-    const V v204 = TURNED(-4, -1); \
-    const V v205 = V_SUBS(v203, v204); V_PIN(v205, x); \
-    const V v206 = V_MIN(v205, v79); V_PIN(v206, x); \
-    const V v207 = V_MIN(v205, v20); V_PIN(v207, x); \
-    const V v208 = TURNED(-4, -1); \
-    const V v209 = TURNED(0, 0); \
-    const V v210 = V_SUBS(v208, v209); V_PIN(v210, x); \
-    const V v211 = V_MIN(v210, v76); V_PIN(v211, x); \
-    const V v212 = V_MIN(v210, v19); V_PIN(v212, x); \
-    const V v213 = V_MIN(v205, v166); V_PIN(v213, x); \
-    const V v214 = V_MIN(v210, v156); V_PIN(v214, x); \
-    const V v215 = V_MAX(v214, v213); V_PIN(v215, x); \
-    const V v216 = V_GATE(v215, v202); V_PIN(v216, x); \
-    const V v217 = V_MAX(v216, v201); V_PIN(v217, x); \
-    const V v218 = V_MAX(v197, v217); V_PIN(v218, x); \
-    const V v219 = TURNED(0, 3); \
-    const V v220 = TURNED(0, 0); \
-    const V v221 = V_SUBS(v219, v220); V_PIN(v221, x); \
-    const V v222 = TURNED(0, 0); \
-    const V v223 = TURNED(0, 3); \
-    const V v224 = V_SUBS(v222, v223); V_PIN(v224, x); \
-    const V v225 = V_MAX(v221, v224); V_PIN(v225, x); \
-    const V v226 = V_GATE(v218, v225); V_PIN(v226, x); \
-    const V v227 = V_MIN(v221, v148); V_PIN(v227, x); \
-    const V v228 = V_MAX(v224, v227); V_PIN(v228, x); \
-    const V v229 = V_MIN(v228, v156); V_PIN(v229, x); \
-    const V v230 = V_MIN(v224, v145); V_PIN(v230, x); \
-    const V v231 = V_MAX(v221, v230); V_PIN(v231, x); \
-    const V v232 = V_MIN(v231, v166); V_PIN(v232, x); \
-    const V v233 = V_MAX(v229, v232); V_PIN(v233, x); \
-    const V v234 = V_MAX(v226, v233); V_PIN(v234, x); \
-    const V v235 = V_GATE(v234, v181); V_PIN(v235, x); \
-    const V v236 = V_MIN(v172, v178); V_PIN(v236, x); \
-    const V v237 = V_MIN(v156, v236); V_PIN(v237, x); \
-    const V v238 = V_MAX(v235, v237); V_PIN(v238, x); \
-    const V v239 = V_MAX(v180, v238); V_PIN(v239, x); \
-    const V v240 = V_GATE(v239, v165); V_PIN(v240, x); \
-    const V v241 = V_MAX(v240, v155); V_PIN(v241, x); \
-    const V v242 = TURNED(-1, 4); \
-    const V v243 = TURNED(0, 0); \
-    const V v244 = V_SUBS(v242, v243); V_PIN(v244, x); \
-    const V v245 = TURNED(0, 0); \
-    const V v246 = TURNED(-1, 4); \
-    const V v247 = V_SUBS(v245, v246); V_PIN(v247, x); \
-    const V v248 = V_MIN(v99, v244); V_PIN(v248, x); \
-    const V v249 = V_MIN(v69, v248); V_PIN(v249, x); \
-    const V v250 = V_MIN(v21, v249); V_PIN(v250, x); \
-    const V v251 = V_MIN(v96, v247); V_PIN(v251, x); \
-    const V v252 = V_MIN(v72, v251); V_PIN(v252, x); \
-    const V v253 = V_MIN(v33, v252); V_PIN(v253, x); \
-    const V v254 = V_MAX(v253, v250); V_PIN(v254, x); \
-    const V v255 = V_MAX(v90, v93); V_PIN(v255, x); \
-    const V v256 = TURNED(0, 0); \
-    const V v257 = TURNED(-3, 2); \
-    const V v258 = V_SUBS(v256, v257); V_PIN(v258, x); \
-    const V v259 = TURNED(-3, 2); \
-    const V v260 = TURNED(0, 0); \
-    const V v261 = V_SUBS(v259, v260); V_PIN(v261, x); \
-    const V v262 = V_MAX(v261, v258); V_PIN(v262, x); \
-    const V v263 = V_MAX(v255, v262); V_PIN(v263, x); \
-    const V v264 = V_GATE(v254, v263); V_PIN(v264, x); \
-    const V v265 = V_MAX(v264, v241); V_PIN(v265, x); \
-    const V v266 = TURNED(-2, -1); \
-    const V v267 = TURNED(0, 0); \
-    const V v268 = V_SUBS(v266, v267); V_PIN(v268, x); \
-    const V v269 = TURNED(0, 0); \
-    const V v270 = TURNED(-2, -1); \
-    const V v271 = V_SUBS(v269, v270); V_PIN(v271, x); \
-    const V v272 = V_MAX(v268, v271); V_PIN(v272, x); \
-    const V v273 = TURNED(0, 0); \
-    const V v274 = TURNED(1, -4); \
-    const V v275 = V_SUBS(v273, v274); V_PIN(v275, x); \
-    const V v276 = TURNED(1, -4); \
-    const V v277 = TURNED(0, 0); \
-    const V v278 = V_SUBS(v276, v277); V_PIN(v278, x); \
-    const V v279 = V_MIN(v275, v2); V_PIN(v279, x); \
-    const V v280 = V_MIN(v127, v279); V_PIN(v280, x); \
-    const V v281 = V_MIN(v278, v3); V_PIN(v281, x); \
-    const V v282 = V_MIN(v139, v281); V_PIN(v282, x); \
-    const V v283 = V_MAX(v280, v282); V_PIN(v283, x); \
-    const V v284 = V_GATE(v283, v272); V_PIN(v284, x); \
-    const V v285 = V_MAX(v284, v265); V_PIN(v285, x); \
-    const V v286 = V_MAX(v118, v285); V_PIN(v286, x); \
-    const V v287 = TURNED(3, 2); \
-    const V v288 = TURNED(0, 0); \
-    const V v289 = V_SUBS(v287, v288); V_PIN(v289, x); \
-    const V v290 = V_MIN(v289, v206); V_PIN(v290, x); \
-    const V v291 = TURNED(0, 0); \
-    const V v292 = TURNED(3, 2); \
-    const V v293 = V_SUBS(v291, v292); V_PIN(v293, x); \
-    const V v294 = V_MIN(v293, v211); V_PIN(v294, x); \
-    const V v295 = V_MAX(v293, v289); V_PIN(v295, x); \
-    const V v296 = V_MIN(v271, v295); V_PIN(v296, x); \
-    const V v297 = V_MAX(v268, v296); V_PIN(v297, x); \
-    const V v298 = V_MAX(v73, v297); V_PIN(v298, x); \
-    const V v299 = V_MIN(v116, v298); V_PIN(v299, x); \
-    const V v300 = V_MIN(v148, v113); V_PIN(v300, x); \
-    const V v301 = V_MAX(v299, v300); V_PIN(v301, x); \
-    const V v302 = V_MIN(v3, v301); V_PIN(v302, x); \
-    const V v303 = V_MAX(v302, v103); V_PIN(v303, x); \
-    const V v304 = V_MIN(v93, v303); V_PIN(v304, x); \
-    const V v305 = TURNED(0, 0); \
-    const V v306 = TURNED(0, 2); \
-    const V v307 = V_SUBS(v305, v306); V_PIN(v307, x); \
-    const V v308 = TURNED(0, 2); \
-    const V v309 = TURNED(0, 0); \
-    const V v310 = V_SUBS(v308, v309); V_PIN(v310, x); \
-    const V v311 = V_MIN(v307, v90); V_PIN(v311, x); \
-    const V v312 = V_MAX(v304, v311); V_PIN(v312, x); \
-    const V v313 = V_MIN(v99, v312); V_PIN(v313, x); \
-    const V v314 = V_MAX(v96, v313); V_PIN(v314, x); \
-    const V v315 = V_MIN(v314, v21); V_PIN(v315, x); \
-    const V v316 = V_MIN(v310, v93); V_PIN(v316, x); \
-    const V v317 = V_MIN(v145, v116); V_PIN(v317, x); \
-    const V v318 = V_MIN(v268, v295); V_PIN(v318, x); \
-    const V v319 = V_MAX(v271, v318); V_PIN(v319, x); \
-    const V v320 = V_MAX(v73, v319); V_PIN(v320, x); \
-    const V v321 = V_MIN(v113, v320); V_PIN(v321, x); \
-    const V v322 = V_MAX(v321, v317); V_PIN(v322, x); \
-    const V v323 = V_MIN(v2, v322); V_PIN(v323, x); \
-    const V v324 = V_MAX(v323, v108); V_PIN(v324, x); \
-    const V v325 = V_MIN(v90, v324); V_PIN(v325, x); \
-    const V v326 = V_MAX(v325, v316); V_PIN(v326, x); \
-    const V v327 = V_MIN(v96, v326); V_PIN(v327, x); \
-    const V v328 = V_MAX(v99, v327); V_PIN(v328, x); \
-    const V v329 = V_MIN(v328, v33); V_PIN(v329, x); \
-    const V v330 = V_MAX(v329, v315); V_PIN(v330, x); \
-    const V v331 = V_MAX(v330, v286); V_PIN(v331, x); \
-    const V v332 = V_GATE(v331, v87); V_PIN(v332, x); \
-    const V v333 = V_MIN(v169, v268); V_PIN(v333, x); \
-    const V v334 = TURNED(0, 0); \
-    const V v335 = TURNED(-2, 1); \
-    const V v336 = V_SUBS(v334, v335); V_PIN(v336, x); \
-    const V v337 = TURNED(-2, 1); \
-    const V v338 = TURNED(0, 0); \
-    const V v339 = V_SUBS(v337, v338); V_PIN(v339, x); \
-    const V v340 = V_MIN(v172, v336); V_PIN(v340, x); \
-    const V v341 = V_MAX(v333, v340); V_PIN(v341, x); \
-    const V v342 = TURNED(-1, -2); \
-    const V v343 = TURNED(0, 0); \
-    const V v344 = V_SUBS(v342, v343); V_PIN(v344, x); \
-    const V v345 = V_MIN(v344, v341); V_PIN(v345, x); \
-    const V v346 = TURNED(0, 0); \
-    const V v347 = TURNED(-1, -2); \
-    const V v348 = V_SUBS(v346, v347); V_PIN(v348, x); \
-    const V v349 = TURNED(0, 0); \
-    const V v350 = TURNED(2, 1); \
-    const V v351 = V_SUBS(v349, v350); V_PIN(v351, x); \
-    const V v352 = TURNED(2, 1); \
-    const V v353 = TURNED(0, 0); \
-    const V v354 = V_SUBS(v352, v353); V_PIN(v354, x); \
-    const V v355 = V_MIN(v348, v351); V_PIN(v355, x); \
-    const V v356 = V_MAX(v345, v355); V_PIN(v356, x); \
-    const V v357 = V_MIN(v184, v356); V_PIN(v357, x); \
-    const V v358 = V_MIN(v172, v93); V_PIN(v358, x); \
-    const V v359 = V_MIN(v12, v271); V_PIN(v359, x); \
-    const V v360 = V_MAX(v268, v359); V_PIN(v360, x); \
-    const V v361 = V_MIN(v360, v358); V_PIN(v361, x); \
-    const V v362 = V_MAX(v169, v361); V_PIN(v362, x); \
-    const V v363 = V_MIN(v40, v362); V_PIN(v363, x); \
-    const V v364 = V_MIN(v339, v69); V_PIN(v364, x); \
-    const V v365 = V_MIN(v172, v364); V_PIN(v365, x); \
-    const V v366 = V_MAX(v72, v365); V_PIN(v366, x); \
-    const V v367 = V_MIN(v43, v268); V_PIN(v367, x); \
-    const V v368 = V_MIN(v367, v366); V_PIN(v368, x); \
-    const V v369 = V_MAX(v363, v368); V_PIN(v369, x); \
-    const V v370 = V_MIN(v187, v369); V_PIN(v370, x); \
-    const V v371 = V_MAX(v357, v370); V_PIN(v371, x); \
-    const V v372 = V_MIN(v207, v371); V_PIN(v372, x); \
-    const V v373 = V_MIN(v169, v90); V_PIN(v373, x); \
-    const V v374 = V_MIN(v13, v268); V_PIN(v374, x); \
-    const V v375 = V_MAX(v271, v374); V_PIN(v375, x); \
-    const V v376 = V_MIN(v375, v373); V_PIN(v376, x); \
-    const V v377 = V_MAX(v172, v376); V_PIN(v377, x); \
-    const V v378 = V_MIN(v43, v377); V_PIN(v378, x); \
-    const V v379 = V_MIN(v336, v72); V_PIN(v379, x); \
-    const V v380 = V_MIN(v169, v379); V_PIN(v380, x); \
-    const V v381 = V_MAX(v69, v380); V_PIN(v381, x); \
-    const V v382 = V_MIN(v40, v271); V_PIN(v382, x); \
-    const V v383 = V_MIN(v382, v381); V_PIN(v383, x); \
-    const V v384 = V_MAX(v378, v383); V_PIN(v384, x); \
-    const V v385 = V_MIN(v184, v384); V_PIN(v385, x); \
-    const V v386 = V_MIN(v344, v354); V_PIN(v386, x); \
-    const V v387 = V_MIN(v169, v339); V_PIN(v387, x); \
-    const V v388 = V_MIN(v172, v271); V_PIN(v388, x); \
-    const V v389 = V_MAX(v388, v387); V_PIN(v389, x); \
-    const V v390 = V_MIN(v348, v389); V_PIN(v390, x); \
-    const V v391 = V_MAX(v390, v386); V_PIN(v391, x); \
-    const V v392 = V_MIN(v187, v391); V_PIN(v392, x); \
-    const V v393 = V_MAX(v392, v385); V_PIN(v393, x); \
-    const V v394 = V_MIN(v212, v393); V_PIN(v394, x); \
-    const V v395 = V_MAX(v394, v372); V_PIN(v395, x); \
-    const V v396 = V_MIN(v187, v212); V_PIN(v396, x); \
-    const V v397 = V_MIN(v354, v396); V_PIN(v397, x); \
-    const V v398 = V_MIN(v344, v396); V_PIN(v398, x); \
-    const V v399 = V_MIN(v184, v207); V_PIN(v399, x); \
-    const V v400 = V_MIN(v351, v399); V_PIN(v400, x); \
-    const V v401 = V_MAX(v397, v400); V_PIN(v401, x); \
-    const V v402 = V_MIN(v348, v399); V_PIN(v402, x); \
-    const V v403 = V_MAX(v348, v344); V_PIN(v403, x); \
-    const V v404 = V_GATE(v401, v403); V_PIN(v404, x); \
-    const V v405 = V_MAX(v354, v351); V_PIN(v405, x); \
-    const V v406 = V_MIN(v307, v48); V_PIN(v406, x); \
-    const V v407 = V_MIN(v402, v406); V_PIN(v407, x); \
-    const V v408 = V_MIN(v5, v402); V_PIN(v408, x); \
-    const V v409 = V_MIN(v310, v51); V_PIN(v409, x); \
-    const V v410 = V_MIN(v398, v409); V_PIN(v410, x); \
-    const V v411 = V_MAX(v410, v407); V_PIN(v411, x); \
-    const V v412 = V_MIN(v6, v398); V_PIN(v412, x); \
-    const V v413 = V_MAX(v412, v408); V_PIN(v413, x); \
-    const V v414 = V_MAX(v307, v310); V_PIN(v414, x); \
-    const V v415 = V_GATE(v413, v414); V_PIN(v415, x); \
-    const V v416 = V_MAX(v415, v411); V_PIN(v416, x); \
-    const V v417 = V_GATE(v416, v405); V_PIN(v417, x); \
-    const V v418 = TURNED(-2, -3); \
-    const V v419 = TURNED(0, 0); \
-    const V v420 = V_SUBS(v418, v419); V_PIN(v420, x); \
-    const V v421 = TURNED(0, 0); \
-    const V v422 = TURNED(-2, -3); \
-    const V v423 = V_SUBS(v421, v422); V_PIN(v423, x); \
-    const V v424 = V_MAX(v420, v423); V_PIN(v424, x); \
-    const V v425 = V_MIN(v133, v8); V_PIN(v425, x); \
-    const V v426 = V_MIN(v184, v212); V_PIN(v426, x); \
-    const V v427 = V_MIN(v382, v426); V_PIN(v427, x); \
-    const V v428 = V_MIN(v426, v425); V_PIN(v428, x); \
-    const V v429 = V_MIN(v344, v428); V_PIN(v429, x); \
-    const V v430 = V_MIN(v130, v9); V_PIN(v430, x); \
-    const V v431 = V_MIN(v187, v207); V_PIN(v431, x); \
-    const V v432 = V_MIN(v367, v431); V_PIN(v432, x); \
-    const V v433 = V_MIN(v431, v430); V_PIN(v433, x); \
-    const V v434 = V_MIN(v348, v433); V_PIN(v434, x); \
-    const V v435 = V_MAX(v429, v434); V_PIN(v435, x); \
-    const V v436 = V_MIN(v424, v435); V_PIN(v436, x); \
-    const V v437 = TURNED(0, 0); \
-    const V v438 = TURNED(-3, -2); \
-    const V v439 = V_SUBS(v437, v438); V_PIN(v439, x); \
-    const V v440 = V_MIN(v439, v428); V_PIN(v440, x); \
-    const V v441 = TURNED(-3, -2); \
-    const V v442 = TURNED(0, 0); \
-    const V v443 = V_SUBS(v441, v442); V_PIN(v443, x); \
-    const V v444 = V_MIN(v443, v433); V_PIN(v444, x); \
-    const V v445 = V_MAX(v440, v444); V_PIN(v445, x); \
-    const V v446 = V_GATE(v445, v403); V_PIN(v446, x); \
-    const V v447 = V_MAX(v446, v436); V_PIN(v447, x); \
-    const V v448 = TURNED(0, 0); \
-    const V v449 = TURNED(3, -2); \
-    const V v450 = V_SUBS(v448, v449); V_PIN(v450, x); \
-    const V v451 = TURNED(3, -2); \
-    const V v452 = TURNED(0, 0); \
-    const V v453 = V_SUBS(v451, v452); V_PIN(v453, x); \
-    const V v454 = V_MAX(v453, v450); V_PIN(v454, x); \
-    const V v455 = V_GATE(v447, v454); V_PIN(v455, x); \
-    const V v456 = TURNED(2, 0); \
-    const V v457 = TURNED(0, 0); \
-    const V v458 = V_SUBS(v456, v457); V_PIN(v458, x); \
-    const V v459 = TURNED(0, 0); \
-    const V v460 = TURNED(2, 0); \
-    const V v461 = V_SUBS(v459, v460); V_PIN(v461, x); \
-    const V v462 = TURNED(1, 4); \
-    const V v463 = TURNED(0, 0); \
-    const V v464 = V_SUBS(v462, v463); V_PIN(v464, x); \
-    const V v465 = TURNED(0, 0); \
-    const V v466 = TURNED(1, 4); \
-    const V v467 = V_SUBS(v465, v466); V_PIN(v467, x); \
-    const V v468 = V_MIN(v461, v464); V_PIN(v468, x); \
-    const V v469 = V_MAX(v458, v468); V_PIN(v469, x); \
-    const V v470 = V_MIN(v469, v426); V_PIN(v470, x); \
-    const V v471 = V_MIN(v458, v467); V_PIN(v471, x); \
-    const V v472 = V_MAX(v461, v471); V_PIN(v472, x); \
-    const V v473 = V_MIN(v472, v431); V_PIN(v473, x); \
-    const V v474 = V_MAX(v470, v473); V_PIN(v474, x); \
-    const V v475 = V_GATE(v474, v87); V_PIN(v475, x); \
-    const V v476 = V_MAX(v455, v475); V_PIN(v476, x); \
-    const V v477 = V_MAX(v133, v130); V_PIN(v477, x); \
-    const V v478 = V_MIN(v8, v72); V_PIN(v478, x); \
-    const V v479 = V_MIN(v426, v478); V_PIN(v479, x); \
-    const V v480 = V_MIN(v9, v69); V_PIN(v480, x); \
-    const V v481 = V_MIN(v431, v480); V_PIN(v481, x); \
-    const V v482 = V_MAX(v479, v481); V_PIN(v482, x); \
-    const V v483 = V_GATE(v482, v477); V_PIN(v483, x); \
-    const V v484 = V_MAX(v483, v476); V_PIN(v484, x); \
-    const V v485 = V_MIN(v9, v403); V_PIN(v485, x); \
-    const V v486 = V_MAX(v348, v450); V_PIN(v486, x); \
-    const V v487 = V_MIN(v486, v425); V_PIN(v487, x); \
-    const V v488 = V_MAX(v485, v487); V_PIN(v488, x); \
-    const V v489 = V_MIN(v426, v488); V_PIN(v489, x); \
-    const V v490 = V_MIN(v43, v426); V_PIN(v490, x); \
-    const V v491 = V_MIN(v8, v403); V_PIN(v491, x); \
-    const V v492 = V_MAX(v453, v344); V_PIN(v492, x); \
-    const V v493 = V_MIN(v492, v430); V_PIN(v493, x); \
-    const V v494 = V_MAX(v491, v493); V_PIN(v494, x); \
-    const V v495 = V_MIN(v431, v494); V_PIN(v495, x); \
-    const V v496 = V_MAX(v489, v495); V_PIN(v496, x); \
-    const V v497 = V_MAX(v496, v484); V_PIN(v497, x); \
-    const V v498 = V_GATE(v497, v44); V_PIN(v498, x); \
-    const V v499 = V_MIN(v40, v431); V_PIN(v499, x); \
-    const V v500 = V_MIN(v224, v348); V_PIN(v500, x); \
-    const V v501 = TURNED(-4, 1); \
-    const V v502 = TURNED(0, 0); \
-    const V v503 = V_SUBS(v501, v502); V_PIN(v503, x); \
-    const V v504 = V_MIN(v503, v500); V_PIN(v504, x); \
-    const V v505 = TURNED(0, 0); \
-    const V v506 = TURNED(-4, 1); \
-    const V v507 = V_SUBS(v505, v506); V_PIN(v507, x); \
-    const V v508 = V_MIN(v187, v307); V_PIN(v508, x); \
-    const V v509 = V_MIN(v508, v504); V_PIN(v509, x); \
-    const V v510 = V_MAX(v403, v5); V_PIN(v510, x); \
-    const V v511 = V_MIN(v99, v510); V_PIN(v511, x); \
-    const V v512 = V_MAX(v96, v511); V_PIN(v512, x); \
-    const V v513 = V_MIN(v271, v512); V_PIN(v513, x); \
-    const V v514 = V_MAX(v268, v513); V_PIN(v514, x); \
-    const V v515 = V_MIN(v43, v113); V_PIN(v515, x); \
-    const V v516 = V_MIN(v514, v515); V_PIN(v516, x); \
-    const V v517 = V_MIN(v40, v503); V_PIN(v517, x); \
-    const V v518 = V_MIN(v351, v271); V_PIN(v518, x); \
-    const V v519 = V_MIN(v518, v517); V_PIN(v519, x); \
-    const V v520 = V_MIN(v379, v519); V_PIN(v520, x); \
-    const V v521 = V_MAX(v516, v520); V_PIN(v521, x); \
-    const V v522 = V_MIN(v184, v521); V_PIN(v522, x); \
-    const V v523 = V_MAX(v522, v509); V_PIN(v523, x); \
-    const V v524 = V_MIN(v212, v523); V_PIN(v524, x); \
-    const V v525 = V_MIN(v348, v212); V_PIN(v525, x); \
-    const V v526 = V_MIN(v525, v508); V_PIN(v526, x); \
-    const V v527 = V_MIN(v221, v344); V_PIN(v527, x); \
-    const V v528 = V_MIN(v507, v527); V_PIN(v528, x); \
-    const V v529 = V_MIN(v184, v310); V_PIN(v529, x); \
-    const V v530 = V_MIN(v529, v528); V_PIN(v530, x); \
-    const V v531 = V_MIN(v40, v116); V_PIN(v531, x); \
-    const V v532 = V_MAX(v403, v6); V_PIN(v532, x); \
-    const V v533 = V_MIN(v96, v532); V_PIN(v533, x); \
-    const V v534 = V_MAX(v99, v533); V_PIN(v534, x); \
-    const V v535 = V_MIN(v268, v534); V_PIN(v535, x); \
-    const V v536 = V_MAX(v271, v535); V_PIN(v536, x); \
-    const V v537 = V_MIN(v536, v531); V_PIN(v537, x); \
-    const V v538 = V_MIN(v43, v507); V_PIN(v538, x); \
-    const V v539 = V_MIN(v354, v268); V_PIN(v539, x); \
-    const V v540 = V_MIN(v539, v538); V_PIN(v540, x); \
-    const V v541 = V_MIN(v364, v540); V_PIN(v541, x); \
-    const V v542 = V_MAX(v537, v541); V_PIN(v542, x); \
-    const V v543 = V_MIN(v187, v542); V_PIN(v543, x); \
-    const V v544 = V_MAX(v543, v530); V_PIN(v544, x); \
-    const V v545 = V_MIN(v207, v544); V_PIN(v545, x); \
-    const V v546 = V_MAX(v524, v545); V_PIN(v546, x); \
-    const V v547 = V_MIN(v344, v207); V_PIN(v547, x); \
-    const V v548 = V_MIN(v547, v529); V_PIN(v548, x); \
-    const V v549 = V_MAX(v99, v96); V_PIN(v549, x); \
-    const V v550 = V_MIN(v25, v96); V_PIN(v550, x); \
-    const V v551 = V_MIN(v28, v99); V_PIN(v551, x); \
-    const V v552 = V_MAX(v458, v461); V_PIN(v552, x); \
-    const V v553 = V_MIN(v116, v499); V_PIN(v553, x); \
-    const V v554 = V_MIN(v172, v499); V_PIN(v554, x); \
-    const V v555 = V_MIN(v268, v553); V_PIN(v555, x); \
-    const V v556 = V_MIN(v113, v490); V_PIN(v556, x); \
-    const V v557 = V_MAX(v553, v556); V_PIN(v557, x); \
-    const V v558 = V_MIN(v271, v556); V_PIN(v558, x); \
-    const V v559 = V_MAX(v558, v555); V_PIN(v559, x); \
-    const V v560 = V_MIN(v552, v559); V_PIN(v560, x); \
-    const V v561 = V_GATE(v560, v549); V_PIN(v561, x); \
-    const V v562 = V_MIN(v169, v490); V_PIN(v562, x); \
-    const V v563 = V_MIN(v450, v526); V_PIN(v563, x); \
-    const V v564 = V_MIN(v453, v548); V_PIN(v564, x); \
-    const V v565 = V_MAX(v563, v564); V_PIN(v565, x); \
-    const V v566 = V_GATE(v565, v117); V_PIN(v566, x); \
-    const V v567 = V_MIN(v113, v58); V_PIN(v567, x); \
-    const V v568 = V_MAX(v116, v567); V_PIN(v568, x); \
-    const V v569 = V_MIN(v568, v526); V_PIN(v569, x); \
-    const V v570 = V_MIN(v116, v55); V_PIN(v570, x); \
-    const V v571 = V_MAX(v113, v570); V_PIN(v571, x); \
-    const V v572 = V_MIN(v571, v548); V_PIN(v572, x); \
-    const V v573 = V_MAX(v569, v572); V_PIN(v573, x); \
-    const V v574 = V_MAX(v566, v573); V_PIN(v574, x); \
-    const V v575 = V_GATE(v574, v225); V_PIN(v575, x); \
-    const V v576 = V_MIN(v90, v113); V_PIN(v576, x); \
-    const V v577 = V_MIN(v549, v576); V_PIN(v577, x); \
-    const V v578 = V_MIN(v93, v116); V_PIN(v578, x); \
-    const V v579 = V_MIN(v549, v578); V_PIN(v579, x); \
-    const V v580 = TURNED(2, -1); \
-    const V v581 = TURNED(0, 0); \
-    const V v582 = V_SUBS(v580, v581); V_PIN(v582, x); \
-    const V v583 = TURNED(0, 0); \
-    const V v584 = TURNED(2, -1); \
-    const V v585 = V_SUBS(v583, v584); V_PIN(v585, x); \
-    const V v586 = V_MAX(v582, v585); V_PIN(v586, x); \
-    const V v587 = V_MAX(v181, v73); V_PIN(v587, x); \
-    const V v588 = V_MAX(v586, v587); V_PIN(v588, x); \
-    const V v589 = V_MIN(v588, v557); V_PIN(v589, x); \
-    const V v590 = V_GATE(v589, v272); V_PIN(v590, x); \
-    const V v591 = V_MAX(v590, v575); V_PIN(v591, x); \
-    const V v592 = V_MAX(v561, v591); V_PIN(v592, x); \
-    const V v593 = V_MAX(v546, v592); V_PIN(v593, x); \
-    const V v594 = V_MAX(v172, v169); V_PIN(v594, x); \
-    const V v595 = V_GATE(v593, v594); V_PIN(v595, x); \
-    const V v596 = V_MAX(v595, v498); V_PIN(v596, x); \
-    const V v597 = V_MIN(v293, v427); V_PIN(v597, x); \
-    const V v598 = V_MAX(v432, v427); V_PIN(v598, x); \
-    const V v599 = V_MIN(v52, v598); V_PIN(v599, x); \
-    const V v600 = V_GATE(v599, v295); V_PIN(v600, x); \
-    const V v601 = V_MIN(v289, v432); V_PIN(v601, x); \
-    const V v602 = V_MAX(v597, v601); V_PIN(v602, x); \
-    const V v603 = V_MAX(v600, v602); V_PIN(v603, x); \
-    const V v604 = V_GATE(v603, v73); V_PIN(v604, x); \
-    const V v605 = V_MAX(v604, v596); V_PIN(v605, x); \
-    const V v606 = V_MIN(v244, v289); V_PIN(v606, x); \
-    const V v607 = V_MAX(v247, v606); V_PIN(v607, x); \
-    const V v608 = V_MIN(v607, v200); V_PIN(v608, x); \
-    const V v609 = V_MIN(v247, v293); V_PIN(v609, x); \
-    const V v610 = V_MIN(v196, v609); V_PIN(v610, x); \
-    const V v611 = V_MAX(v6, v5); V_PIN(v611, x); \
-    const V v612 = V_MIN(v133, v562); V_PIN(v612, x); \
-    const V v613 = V_MIN(v5, v562); V_PIN(v613, x); \
-    const V v614 = V_MIN(v130, v554); V_PIN(v614, x); \
-    const V v615 = V_MAX(v612, v614); V_PIN(v615, x); \
-    const V v616 = V_GATE(v615, v611); V_PIN(v616, x); \
-    const V v617 = V_MIN(v6, v554); V_PIN(v617, x); \
-    const V v618 = V_MAX(v613, v617); V_PIN(v618, x); \
-    const V v619 = V_MIN(v477, v618); V_PIN(v619, x); \
-    const V v620 = V_MAX(v616, v619); V_PIN(v620, x); \
-    const V v621 = V_GATE(v620, v255); V_PIN(v621, x); \
-    const V v622 = V_MAX(v621, v605); V_PIN(v622, x); \
-    const V v623 = V_MAX(v417, v622); V_PIN(v623, x); \
-    const V v624 = V_MAX(v404, v623); V_PIN(v624, x); \
-    const V v625 = V_MAX(v395, v624); V_PIN(v625, x); \
-    const V v626 = V_MAX(v16, v15); V_PIN(v626, x); \
-    const V v627 = V_GATE(v625, v626); V_PIN(v627, x); \
-    const V v628 = V_MAX(v187, v184); V_PIN(v628, x); \
-    const V v629 = V_MAX(v244, v247); V_PIN(v629, x); \
-    const V v630 = V_MIN(v15, v439); V_PIN(v630, x); \
-    const V v631 = TURNED(0, 0); \
-    const V v632 = TURNED(-2, 2); \
-    const V v633 = V_SUBS(v631, v632); V_PIN(v633, x); \
-    const V v634 = TURNED(-2, 2); \
-    const V v635 = TURNED(0, 0); \
-    const V v636 = V_SUBS(v634, v635); V_PIN(v636, x); \
-    const V v637 = V_MIN(v633, v198); V_PIN(v637, x); \
-    const V v638 = V_MIN(v221, v637); V_PIN(v638, x); \
-    const V v639 = V_MIN(v638, v630); V_PIN(v639, x); \
-    const V v640 = V_MIN(v16, v443); V_PIN(v640, x); \
-    const V v641 = V_MIN(v636, v194); V_PIN(v641, x); \
-    const V v642 = V_MIN(v224, v641); V_PIN(v642, x); \
-    const V v643 = V_MIN(v642, v640); V_PIN(v643, x); \
-    const V v644 = V_MAX(v643, v639); V_PIN(v644, x); \
-    const V v645 = V_GATE(v644, v629); V_PIN(v645, x); \
-    const V v646 = V_MIN(v633, v194); V_PIN(v646, x); \
-    const V v647 = V_MIN(v464, v646); V_PIN(v647, x); \
-    const V v648 = V_MIN(v15, v461); V_PIN(v648, x); \
-    const V v649 = V_MIN(v648, v647); V_PIN(v649, x); \
-    const V v650 = V_MIN(v13, v119); V_PIN(v650, x); \
-    const V v651 = V_MIN(v247, v12); V_PIN(v651, x); \
-    const V v652 = V_MAX(v650, v651); V_PIN(v652, x); \
-    const V v653 = V_MIN(v5, v652); V_PIN(v653, x); \
-    const V v654 = V_MIN(v649, v653); V_PIN(v654, x); \
-    const V v655 = V_MIN(v205, v651); V_PIN(v655, x); \
-    const V v656 = V_MAX(v13, v655); V_PIN(v656, x); \
-    const V v657 = V_MIN(v585, v656); V_PIN(v657, x); \
-    const V v658 = V_MAX(v582, v657); V_PIN(v658, x); \
-    const V v659 = V_MIN(v93, v658); V_PIN(v659, x); \
-    const V v660 = V_MAX(v577, v659); V_PIN(v660, x); \
-    const V v661 = V_MIN(v12, v119); V_PIN(v661, x); \
-    const V v662 = V_MIN(v244, v13); V_PIN(v662, x); \
-    const V v663 = V_MAX(v661, v662); V_PIN(v663, x); \
-    const V v664 = V_MIN(v6, v663); V_PIN(v664, x); \
-    const V v665 = V_MIN(v210, v662); V_PIN(v665, x); \
-    const V v666 = V_MAX(v12, v665); V_PIN(v666, x); \
-    const V v667 = V_MIN(v582, v666); V_PIN(v667, x); \
-    const V v668 = V_MAX(v585, v667); V_PIN(v668, x); \
-    const V v669 = V_MIN(v90, v668); V_PIN(v669, x); \
-    const V v670 = V_MAX(v579, v669); V_PIN(v670, x); \
-    const V v671 = V_MIN(v16, v458); V_PIN(v671, x); \
-    const V v672 = V_MIN(v636, v198); V_PIN(v672, x); \
-    const V v673 = V_MIN(v467, v672); V_PIN(v673, x); \
-    const V v674 = V_MIN(v671, v673); V_PIN(v674, x); \
-    const V v675 = V_MAX(v674, v649); V_PIN(v675, x); \
-    const V v676 = V_MIN(v44, v675); V_PIN(v676, x); \
-    const V v677 = V_GATE(v676, v611); V_PIN(v677, x); \
-    const V v678 = V_MAX(v552, v611); V_PIN(v678, x); \
-    const V v679 = V_MIN(v674, v664); V_PIN(v679, x); \
-    const V v680 = V_MAX(v679, v654); V_PIN(v680, x); \
-    const V v681 = V_GATE(v680, v87); V_PIN(v681, x); \
-    const V v682 = V_MAX(v181, v87); V_PIN(v682, x); \
-    const V v683 = V_MAX(v165, v682); V_PIN(v683, x); \
-    const V v684 = V_MAX(v339, v336); V_PIN(v684, x); \
-    const V v685 = V_MIN(v15, v453); V_PIN(v685, x); \
-    const V v686 = V_MIN(v15, v585); V_PIN(v686, x); \
-    const V v687 = V_MIN(v673, v686); V_PIN(v687, x); \
-    const V v688 = V_MIN(v684, v685); V_PIN(v688, x); \
-    const V v689 = V_MIN(v582, v685); V_PIN(v689, x); \
-    const V v690 = V_MIN(v16, v450); V_PIN(v690, x); \
-    const V v691 = V_MIN(v16, v582); V_PIN(v691, x); \
-    const V v692 = V_MIN(v647, v691); V_PIN(v692, x); \
-    const V v693 = V_MAX(v692, v687); V_PIN(v693, x); \
-    const V v694 = V_GATE(v693, v552); V_PIN(v694, x); \
-    const V v695 = V_MIN(v585, v690); V_PIN(v695, x); \
-    const V v696 = V_MAX(v688, v695); V_PIN(v696, x); \
-    const V v697 = V_MIN(v673, v696); V_PIN(v697, x); \
-    const V v698 = V_MIN(v684, v690); V_PIN(v698, x); \
-    const V v699 = V_MAX(v698, v689); V_PIN(v699, x); \
-    const V v700 = V_MIN(v647, v699); V_PIN(v700, x); \
-    const V v701 = V_MAX(v700, v697); V_PIN(v701, x); \
-    const V v702 = V_GATE(v701, v552); V_PIN(v702, x); \
-    const V v703 = TURNED(-3, 1); \
-    const V v704 = TURNED(0, 0); \
-    const V v705 = V_SUBS(v703, v704); V_PIN(v705, x); \
-    const V v706 = TURNED(0, 0); \
-    const V v707 = TURNED(-3, 1); \
-    const V v708 = V_SUBS(v706, v707); V_PIN(v708, x); \
-    const V v709 = V_MIN(v224, v637); V_PIN(v709, x); \
-    const V v710 = V_MIN(v354, v709); V_PIN(v710, x); \
-    const V v711 = V_MIN(v705, v710); V_PIN(v711, x); \
-    const V v712 = V_MIN(v221, v641); V_PIN(v712, x); \
-    const V v713 = V_MIN(v351, v712); V_PIN(v713, x); \
-    const V v714 = V_MIN(v708, v713); V_PIN(v714, x); \
-    const V v715 = V_MAX(v711, v714); V_PIN(v715, x); \
-    const V v716 = V_MAX(v705, v708); V_PIN(v716, x); \
-    const V v717 = V_MIN(v278, v713); V_PIN(v717, x); \
-    const V v718 = V_MIN(v275, v710); V_PIN(v718, x); \
-    const V v719 = V_MAX(v717, v718); V_PIN(v719, x); \
-    const V v720 = V_GATE(v719, v255); V_PIN(v720, x); \
-    const V v721 = V_MIN(v90, v163); V_PIN(v721, x); \
-    const V v722 = V_MAX(v93, v721); V_PIN(v722, x); \
-    const V v723 = V_MIN(v722, v710); V_PIN(v723, x); \
-    const V v724 = V_MIN(v148, v163); V_PIN(v724, x); \
-    const V v725 = V_MAX(v145, v724); V_PIN(v725, x); \
-    const V v726 = V_MIN(v93, v160); V_PIN(v726, x); \
-    const V v727 = V_MAX(v90, v726); V_PIN(v727, x); \
-    const V v728 = V_MIN(v727, v713); V_PIN(v728, x); \
-    const V v729 = V_MAX(v723, v728); V_PIN(v729, x); \
-    const V v730 = V_MAX(v720, v729); V_PIN(v730, x); \
-    const V v731 = V_GATE(v730, v716); V_PIN(v731, x); \
-    const V v732 = V_MAX(v731, v694); V_PIN(v732, x); \
-    const V v733 = V_MAX(v715, v732); V_PIN(v733, x); \
-    const V v734 = V_GATE(v733, v454); V_PIN(v734, x); \
-    const V v735 = V_MIN(v145, v160); V_PIN(v735, x); \
-    const V v736 = V_MAX(v148, v735); V_PIN(v736, x); \
-    const V v737 = V_MIN(v467, v646); V_PIN(v737, x); \
-    const V v738 = V_MIN(v275, v737); V_PIN(v738, x); \
-    const V v739 = V_MIN(v261, v738); V_PIN(v739, x); \
-    const V v740 = V_MIN(v464, v672); V_PIN(v740, x); \
-    const V v741 = V_MIN(v278, v740); V_PIN(v741, x); \
-    const V v742 = V_MIN(v258, v741); V_PIN(v742, x); \
-    const V v743 = V_MAX(v739, v742); V_PIN(v743, x); \
-    const V v744 = V_GATE(v743, v405); V_PIN(v744, x); \
-    const V v745 = V_MAX(v55, v58); V_PIN(v745, x); \
-    const V v746 = TURNED(-4, 0); \
-    const V v747 = TURNED(0, 0); \
-    const V v748 = V_SUBS(v746, v747); V_PIN(v748, x); \
-    const V v749 = TURNED(0, 0); \
-    const V v750 = TURNED(-4, 0); \
-    const V v751 = V_SUBS(v749, v750); V_PIN(v751, x); \
-    const V v752 = V_MIN(v351, v748); V_PIN(v752, x); \
-    const V v753 = V_MIN(v741, v752); V_PIN(v753, x); \
-    const V v754 = V_MIN(v354, v751); V_PIN(v754, x); \
-    const V v755 = V_MIN(v738, v754); V_PIN(v755, x); \
-    const V v756 = V_MAX(v753, v755); V_PIN(v756, x); \
-    const V v757 = V_GATE(v756, v745); V_PIN(v757, x); \
-    const V v758 = V_MAX(v757, v744); V_PIN(v758, x); \
-    const V v759 = V_MIN(v351, v55); V_PIN(v759, x); \
-    const V v760 = V_MIN(v354, v125); V_PIN(v760, x); \
-    const V v761 = V_MAX(v760, v759); V_PIN(v761, x); \
-    const V v762 = V_MIN(v278, v761); V_PIN(v762, x); \
-    const V v763 = V_MIN(v221, v275); V_PIN(v763, x); \
-    const V v764 = V_MAX(v762, v763); V_PIN(v764, x); \
-    const V v765 = V_MIN(v764, v740); V_PIN(v765, x); \
-    const V v766 = V_MIN(v354, v58); V_PIN(v766, x); \
-    const V v767 = V_MIN(v351, v122); V_PIN(v767, x); \
-    const V v768 = V_MAX(v767, v766); V_PIN(v768, x); \
-    const V v769 = V_MIN(v275, v768); V_PIN(v769, x); \
-    const V v770 = V_MIN(v224, v278); V_PIN(v770, x); \
-    const V v771 = V_MAX(v769, v770); V_PIN(v771, x); \
-    const V v772 = V_MIN(v771, v737); V_PIN(v772, x); \
-    const V v773 = V_MAX(v765, v772); V_PIN(v773, x); \
-    const V v774 = V_MAX(v773, v758); V_PIN(v774, x); \
-    const V v775 = V_GATE(v774, v403); V_PIN(v775, x); \
-    const V v776 = TURNED(1, 2); \
-    const V v777 = TURNED(0, 0); \
-    const V v778 = V_SUBS(v776, v777); V_PIN(v778, x); \
-    const V v779 = TURNED(0, 0); \
-    const V v780 = TURNED(1, 2); \
-    const V v781 = V_SUBS(v779, v780); V_PIN(v781, x); \
-    const V v782 = V_MIN(v443, v778); V_PIN(v782, x); \
-    const V v783 = V_MIN(v310, v782); V_PIN(v783, x); \
-    const V v784 = V_MIN(v637, v782); V_PIN(v784, x); \
-    const V v785 = V_MIN(v781, v268); V_PIN(v785, x); \
-    const V v786 = V_MAX(v785, v783); V_PIN(v786, x); \
-    const V v787 = V_MIN(v637, v786); V_PIN(v787, x); \
-    const V v788 = V_MIN(v43, v637); V_PIN(v788, x); \
-    const V v789 = V_MIN(v439, v781); V_PIN(v789, x); \
-    const V v790 = V_MIN(v307, v789); V_PIN(v790, x); \
-    const V v791 = V_MIN(v641, v789); V_PIN(v791, x); \
-    const V v792 = V_MIN(v778, v271); V_PIN(v792, x); \
-    const V v793 = V_MAX(v792, v790); V_PIN(v793, x); \
-    const V v794 = V_MIN(v641, v793); V_PIN(v794, x); \
-    const V v795 = V_MAX(v787, v794); V_PIN(v795, x); \
-    const V v796 = V_MIN(v40, v641); V_PIN(v796, x); \
-    const V v797 = V_MAX(v796, v788); V_PIN(v797, x); \
-    const V v798 = V_MIN(v629, v797); V_PIN(v798, x); \
-    const V v799 = V_MIN(v244, v196); V_PIN(v799, x); \
-    const V v800 = V_MAX(v608, v799); V_PIN(v800, x); \
-    const V v801 = V_MAX(v800, v610); V_PIN(v801, x); \
-    const V v802 = TURNED(-2, 3); \
-    const V v803 = TURNED(0, 0); \
-    const V v804 = V_SUBS(v802, v803); V_PIN(v804, x); \
-    const V v805 = TURNED(0, 0); \
-    const V v806 = TURNED(-2, 3); \
-    const V v807 = V_SUBS(v805, v806); V_PIN(v807, x); \
-    const V v808 = V_MAX(v804, v807); V_PIN(v808, x); \
-    const V v809 = V_GATE(v801, v808); V_PIN(v809, x); \
-    const V v810 = V_MIN(v804, v148); V_PIN(v810, x); \
-    const V v811 = V_MIN(v196, v810); V_PIN(v811, x); \
-    const V v812 = V_MIN(v807, v196); V_PIN(v812, x); \
-    const V v813 = V_MIN(v807, v145); V_PIN(v813, x); \
-    const V v814 = V_MAX(v804, v813); V_PIN(v814, x); \
-    const V v815 = V_MIN(v814, v200); V_PIN(v815, x); \
-    const V v816 = V_MAX(v815, v811); V_PIN(v816, x); \
-    const V v817 = V_MAX(v809, v816); V_PIN(v817, x); \
-    const V v818 = V_MAX(v812, v817); V_PIN(v818, x); \
-    const V v819 = V_GATE(v818, v683); V_PIN(v819, x); \
-    const V v820 = TURNED(4, 0); \
-    const V v821 = TURNED(0, 0); \
-    const V v822 = V_SUBS(v820, v821); V_PIN(v822, x); \
-    const V v823 = TURNED(0, 0); \
-    const V v824 = TURNED(4, 0); \
-    const V v825 = V_SUBS(v823, v824); V_PIN(v825, x); \
-    const V v826 = V_MAX(v825, v822); V_PIN(v826, x); \
-    const V v827 = V_MAX(v414, v826); V_PIN(v827, x); \
-    const V v828 = V_MAX(v503, v507); V_PIN(v828, x); \
-    const V v829 = V_MIN(v244, v784); V_PIN(v829, x); \
-    const V v830 = V_MIN(v247, v791); V_PIN(v830, x); \
-    const V v831 = V_MAX(v829, v830); V_PIN(v831, x); \
-    const V v832 = V_GATE(v831, v828); V_PIN(v832, x); \
-    const V v833 = V_MIN(v90, v503); V_PIN(v833, x); \
-    const V v834 = V_MAX(v507, v833); V_PIN(v834, x); \
-    const V v835 = V_MIN(v834, v784); V_PIN(v835, x); \
-    const V v836 = V_MIN(v93, v507); V_PIN(v836, x); \
-    const V v837 = V_MAX(v503, v836); V_PIN(v837, x); \
-    const V v838 = V_MIN(v837, v791); V_PIN(v838, x); \
-    const V v839 = V_MAX(v835, v838); V_PIN(v839, x); \
-    const V v840 = V_MAX(v832, v839); V_PIN(v840, x); \
-    const V v841 = V_GATE(v840, v827); V_PIN(v841, x); \
-    const V v842 = V_MAX(v819, v841); V_PIN(v842, x); \
-    const V v843 = V_MAX(v778, v781); V_PIN(v843, x); \
-    const V v844 = V_MAX(v157, v843); V_PIN(v844, x); \
-    const V v845 = V_GATE(v798, v843); V_PIN(v845, x); \
-    const V v846 = V_MAX(v845, v842); V_PIN(v846, x); \
-    const V v847 = V_MAX(v795, v846); V_PIN(v847, x); \
-    const V v848 = V_GATE(v847, v225); V_PIN(v848, x); \
-    const V v849 = V_MIN(v443, v638); V_PIN(v849, x); \
-    const V v850 = V_MIN(v849, v670); V_PIN(v850, x); \
-    const V v851 = V_MIN(v582, v849); V_PIN(v851, x); \
-    const V v852 = V_MIN(v93, v849); V_PIN(v852, x); \
-    const V v853 = V_MIN(v12, v851); V_PIN(v853, x); \
-    const V v854 = V_MIN(v439, v642); V_PIN(v854, x); \
-    const V v855 = V_MIN(v854, v660); V_PIN(v855, x); \
-    const V v856 = V_MAX(v850, v855); V_PIN(v856, x); \
-    const V v857 = V_MIN(v585, v854); V_PIN(v857, x); \
-    const V v858 = V_MIN(v90, v854); V_PIN(v858, x); \
-    const V v859 = V_MAX(v852, v858); V_PIN(v859, x); \
-    const V v860 = V_MIN(v549, v859); V_PIN(v860, x); \
-    const V v861 = V_GATE(v860, v117); V_PIN(v861, x); \
-    const V v862 = V_MIN(v13, v857); V_PIN(v862, x); \
-    const V v863 = V_MAX(v853, v862); V_PIN(v863, x); \
-    const V v864 = V_GATE(v863, v255); V_PIN(v864, x); \
-    const V v865 = V_MIN(v90, v13); V_PIN(v865, x); \
-    const V v866 = V_MIN(v72, v865); V_PIN(v866, x); \
-    const V v867 = V_MIN(v851, v866); V_PIN(v867, x); \
-    const V v868 = V_MAX(v13, v12); V_PIN(v868, x); \
-    const V v869 = V_MIN(v93, v12); V_PIN(v869, x); \
-    const V v870 = V_MIN(v69, v869); V_PIN(v870, x); \
-    const V v871 = V_MIN(v857, v870); V_PIN(v871, x); \
-    const V v872 = V_MAX(v867, v871); V_PIN(v872, x); \
-    const V v873 = V_GATE(v872, v629); V_PIN(v873, x); \
-    const V v874 = TURNED(0, 0); \
-    const V v875 = TURNED(2, 3); \
-    const V v876 = V_SUBS(v874, v875); V_PIN(v876, x); \
-    const V v877 = V_MIN(v876, v857); V_PIN(v877, x); \
-    const V v878 = TURNED(2, 3); \
-    const V v879 = TURNED(0, 0); \
-    const V v880 = V_SUBS(v878, v879); V_PIN(v880, x); \
-    const V v881 = V_MIN(v880, v851); V_PIN(v881, x); \
-    const V v882 = V_MAX(v877, v881); V_PIN(v882, x); \
-    const V v883 = V_GATE(v882, v255); V_PIN(v883, x); \
-    const V v884 = V_MIN(v90, v881); V_PIN(v884, x); \
-    const V v885 = V_MIN(v93, v877); V_PIN(v885, x); \
-    const V v886 = V_MAX(v884, v885); V_PIN(v886, x); \
-    const V v887 = V_MAX(v883, v886); V_PIN(v887, x); \
-    const V v888 = V_GATE(v887, v868); V_PIN(v888, x); \
-    const V v889 = V_MAX(v861, v888); V_PIN(v889, x); \
-    const V v890 = V_MAX(v873, v889); V_PIN(v890, x); \
-    const V v891 = V_MAX(v864, v890); V_PIN(v891, x); \
-    const V v892 = V_MAX(v856, v891); V_PIN(v892, x); \
-    const V v893 = V_MAX(v748, v751); V_PIN(v893, x); \
-    const V v894 = V_GATE(v892, v893); V_PIN(v894, x); \
-    const V v895 = V_MAX(v461, v28); V_PIN(v895, x); \
-    const V v896 = V_MAX(v224, v458); V_PIN(v896, x); \
-    const V v897 = V_MAX(v896, v895); V_PIN(v897, x); \
-    const V v898 = V_MIN(v172, v897); V_PIN(v898, x); \
-    const V v899 = V_MIN(v458, v525); V_PIN(v899, x); \
-    const V v900 = V_MIN(v190, v44); V_PIN(v900, x); \
-    const V v901 = V_MIN(v193, v44); V_PIN(v901, x); \
-    const V v902 = V_MIN(v25, v807); V_PIN(v902, x); \
-    const V v903 = V_MIN(v175, v902); V_PIN(v903, x); \
-    const V v904 = V_MIN(v684, v903); V_PIN(v904, x); \
-    const V v905 = V_MAX(v28, v904); V_PIN(v905, x); \
-    const V v906 = V_MIN(v708, v905); V_PIN(v906, x); \
-    const V v907 = V_MAX(v705, v906); V_PIN(v907, x); \
-    const V v908 = V_MIN(v880, v907); V_PIN(v908, x); \
-    const V v909 = V_MAX(v876, v908); V_PIN(v909, x); \
-    const V v910 = V_MIN(v193, v909); V_PIN(v910, x); \
-    const V v911 = V_MAX(v900, v910); V_PIN(v911, x); \
-    const V v912 = V_MIN(v224, v911); V_PIN(v912, x); \
-    const V v913 = V_MAX(v221, v912); V_PIN(v913, x); \
-    const V v914 = V_MIN(v169, v913); V_PIN(v914, x); \
-    const V v915 = V_MAX(v898, v914); V_PIN(v915, x); \
-    const V v916 = V_MIN(v175, v145); V_PIN(v916, x); \
-    const V v917 = V_MIN(v638, v916); V_PIN(v917, x); \
-    const V v918 = V_MIN(v278, v586); V_PIN(v918, x); \
-    const V v919 = V_MAX(v172, v918); V_PIN(v919, x); \
-    const V v920 = V_MIN(v221, v919); V_PIN(v920, x); \
-    const V v921 = V_MAX(v920, v915); V_PIN(v921, x); \
-    const V v922 = V_MIN(v547, v921); V_PIN(v922, x); \
-    const V v923 = V_MIN(v275, v586); V_PIN(v923, x); \
-    const V v924 = V_MAX(v172, v923); V_PIN(v924, x); \
-    const V v925 = V_MIN(v224, v924); V_PIN(v925, x); \
-    const V v926 = V_MAX(v461, v25); V_PIN(v926, x); \
-    const V v927 = V_MAX(v896, v926); V_PIN(v927, x); \
-    const V v928 = V_MIN(v169, v927); V_PIN(v928, x); \
-    const V v929 = V_MIN(v461, v547); V_PIN(v929, x); \
-    const V v930 = V_MAX(v899, v929); V_PIN(v930, x); \
-    const V v931 = V_MIN(v28, v804); V_PIN(v931, x); \
-    const V v932 = V_MIN(v178, v931); V_PIN(v932, x); \
-    const V v933 = V_MIN(v684, v932); V_PIN(v933, x); \
-    const V v934 = V_MAX(v25, v933); V_PIN(v934, x); \
-    const V v935 = V_MIN(v705, v934); V_PIN(v935, x); \
-    const V v936 = V_MAX(v708, v935); V_PIN(v936, x); \
-    const V v937 = V_MIN(v876, v936); V_PIN(v937, x); \
-    const V v938 = V_MAX(v880, v937); V_PIN(v938, x); \
-    const V v939 = V_MIN(v190, v938); V_PIN(v939, x); \
-    const V v940 = V_MAX(v901, v939); V_PIN(v940, x); \
-    const V v941 = V_MIN(v172, v940); V_PIN(v941, x); \
-    const V v942 = V_MAX(v169, v941); V_PIN(v942, x); \
-    const V v943 = V_MIN(v221, v942); V_PIN(v943, x); \
-    const V v944 = V_MAX(v928, v943); V_PIN(v944, x); \
-    const V v945 = V_MAX(v925, v944); V_PIN(v945, x); \
-    const V v946 = V_MIN(v525, v945); V_PIN(v946, x); \
-    const V v947 = V_MAX(v946, v922); V_PIN(v947, x); \
-    const V v948 = V_MIN(v178, v148); V_PIN(v948, x); \
-    const V v949 = V_MIN(v642, v948); V_PIN(v949, x); \
-    const V v950 = V_MAX(v949, v917); V_PIN(v950, x); \
-    const V v951 = V_GATE(v950, v808); V_PIN(v951, x); \
-    const V v952 = V_MIN(v224, v636); V_PIN(v952, x); \
-    const V v953 = V_MIN(v636, v467); V_PIN(v953, x); \
-    const V v954 = V_MAX(v464, v467); V_PIN(v954, x); \
-    const V v955 = V_MIN(v633, v464); V_PIN(v955, x); \
-    const V v956 = V_MIN(v221, v633); V_PIN(v956, x); \
-    const V v957 = V_MIN(v952, v525); V_PIN(v957, x); \
-    const V v958 = V_MIN(v956, v547); V_PIN(v958, x); \
-    const V v959 = V_MAX(v957, v958); V_PIN(v959, x); \
-    const V v960 = V_MAX(v278, v275); V_PIN(v960, x); \
-    const V v961 = V_GATE(v959, v960); V_PIN(v961, x); \
-    const V v962 = V_MIN(v876, v194); V_PIN(v962, x); \
-    const V v963 = V_MIN(v172, v221); V_PIN(v963, x); \
-    const V v964 = V_MIN(v210, v348); V_PIN(v964, x); \
-    const V v965 = V_MIN(v964, v963); V_PIN(v965, x); \
-    const V v966 = V_MIN(v962, v965); V_PIN(v966, x); \
-    const V v967 = V_MIN(v705, v966); V_PIN(v967, x); \
-    const V v968 = V_MIN(v967, v551); V_PIN(v968, x); \
-    const V v969 = V_MIN(v125, v966); V_PIN(v969, x); \
-    const V v970 = V_MIN(v880, v198); V_PIN(v970, x); \
-    const V v971 = V_MIN(v169, v224); V_PIN(v971, x); \
-    const V v972 = V_MIN(v205, v344); V_PIN(v972, x); \
-    const V v973 = V_MIN(v972, v971); V_PIN(v973, x); \
-    const V v974 = V_MIN(v970, v973); V_PIN(v974, x); \
-    const V v975 = V_MIN(v708, v974); V_PIN(v975, x); \
-    const V v976 = V_MIN(v975, v550); V_PIN(v976, x); \
-    const V v977 = V_MAX(v968, v976); V_PIN(v977, x); \
-    const V v978 = V_GATE(v977, v808); V_PIN(v978, x); \
-    const V v979 = V_MAX(v967, v975); V_PIN(v979, x); \
-    const V v980 = V_MIN(v255, v979); V_PIN(v980, x); \
-    const V v981 = V_MIN(v122, v974); V_PIN(v981, x); \
-    const V v982 = V_MAX(v969, v981); V_PIN(v982, x); \
-    const V v983 = V_GATE(v982, v716); V_PIN(v983, x); \
-    const V v984 = V_MAX(v983, v980); V_PIN(v984, x); \
-    const V v985 = V_MAX(v25, v28); V_PIN(v985, x); \
-    const V v986 = V_GATE(v984, v985); V_PIN(v986, x); \
-    const V v987 = V_MIN(v224, v547); V_PIN(v987, x); \
-    const V v988 = V_MIN(v351, v987); V_PIN(v988, x); \
-    const V v989 = V_MIN(v133, v987); V_PIN(v989, x); \
-    const V v990 = V_MIN(v450, v351); V_PIN(v990, x); \
-    const V v991 = V_MAX(v453, v990); V_PIN(v991, x); \
-    const V v992 = V_MIN(v133, v991); V_PIN(v992, x); \
-    const V v993 = V_MAX(v130, v992); V_PIN(v993, x); \
-    const V v994 = V_MIN(v221, v525); V_PIN(v994, x); \
-    const V v995 = V_MIN(v354, v994); V_PIN(v995, x); \
-    const V v996 = V_MAX(v995, v988); V_PIN(v996, x); \
-    const V v997 = V_MIN(v130, v994); V_PIN(v997, x); \
-    const V v998 = V_MAX(v997, v989); V_PIN(v998, x); \
-    const V v999 = V_GATE(v998, v405); V_PIN(v999, x); \
-    const V v1000 = V_MIN(v453, v354); V_PIN(v1000, x); \
-    const V v1001 = V_MAX(v450, v1000); V_PIN(v1001, x); \
-    const V v1002 = V_MIN(v130, v1001); V_PIN(v1002, x); \
-    const V v1003 = V_MAX(v133, v1002); V_PIN(v1003, x); \
-    const V v1004 = V_MIN(v133, v453); V_PIN(v1004, x); \
-    const V v1005 = V_MIN(v525, v1004); V_PIN(v1005, x); \
-    const V v1006 = V_MIN(v130, v450); V_PIN(v1006, x); \
-    const V v1007 = V_MIN(v547, v1006); V_PIN(v1007, x); \
-    const V v1008 = V_MAX(v1005, v1007); V_PIN(v1008, x); \
-    const V v1009 = V_GATE(v1008, v424); V_PIN(v1009, x); \
-    const V v1010 = V_MIN(v310, v547); V_PIN(v1010, x); \
-    const V v1011 = V_MIN(v307, v525); V_PIN(v1011, x); \
-    const V v1012 = V_MAX(v1011, v1010); V_PIN(v1012, x); \
-    const V v1013 = V_GATE(v1012, v477); V_PIN(v1013, x); \
-    const V v1014 = V_MAX(v1009, v1013); V_PIN(v1014, x); \
-    const V v1015 = V_MIN(v130, v8); V_PIN(v1015, x); \
-    const V v1016 = V_MIN(v525, v1015); V_PIN(v1016, x); \
-    const V v1017 = V_MIN(v130, v244); V_PIN(v1017, x); \
-    const V v1018 = V_MIN(v133, v9); V_PIN(v1018, x); \
-    const V v1019 = V_MIN(v547, v1018); V_PIN(v1019, x); \
-    const V v1020 = V_MAX(v1016, v1019); V_PIN(v1020, x); \
-    const V v1021 = V_MAX(v1020, v1014); V_PIN(v1021, x); \
-    const V v1022 = V_GATE(v1021, v552); V_PIN(v1022, x); \
-    const V v1023 = V_MAX(v1022, v930); V_PIN(v1023, x); \
-    const V v1024 = V_GATE(v1023, v225); V_PIN(v1024, x); \
-    const V v1025 = V_MAX(v1024, v999); V_PIN(v1025, x); \
-    const V v1026 = V_MAX(v996, v1025); V_PIN(v1026, x); \
-    const V v1027 = V_GATE(v1026, v594); V_PIN(v1027, x); \
-    const V v1028 = V_MAX(v1027, v986); V_PIN(v1028, x); \
-    const V v1029 = V_MAX(v978, v1028); V_PIN(v1029, x); \
-    const V v1030 = V_MAX(v961, v1029); V_PIN(v1030, x); \
-    const V v1031 = V_MAX(v947, v1030); V_PIN(v1031, x); \
-    const V v1032 = V_GATE(v1031, v626); V_PIN(v1032, x); \
-    const V v1033 = V_MIN(v133, v247); V_PIN(v1033, x); \
-    const V v1034 = V_MIN(v82, v1033); V_PIN(v1034, x); \
-    const V v1035 = V_MIN(v2, v82); V_PIN(v1035, x); \
-    const V v1036 = V_MIN(v244, v148); V_PIN(v1036, x); \
-    const V v1037 = V_MIN(v275, v247); V_PIN(v1037, x); \
-    const V v1038 = V_MIN(v825, v1037); V_PIN(v1038, x); \
-    const V v1039 = V_MAX(v1036, v1038); V_PIN(v1039, x); \
-    const V v1040 = V_MIN(v642, v1039); V_PIN(v1040, x); \
-    const V v1041 = V_MIN(v420, v1036); V_PIN(v1041, x); \
-    const V v1042 = V_MIN(v72, v1041); V_PIN(v1042, x); \
-    const V v1043 = V_MIN(v2, v1042); V_PIN(v1043, x); \
-    const V v1044 = V_MIN(v224, v420); V_PIN(v1044, x); \
-    const V v1045 = V_MIN(v8, v1044); V_PIN(v1045, x); \
-    const V v1046 = V_MIN(v539, v1045); V_PIN(v1046, x); \
-    const V v1047 = V_MIN(v224, v40); V_PIN(v1047, x); \
-    const V v1048 = V_MIN(v278, v244); V_PIN(v1048, x); \
-    const V v1049 = V_MIN(v822, v1048); V_PIN(v1049, x); \
-    const V v1050 = V_MIN(v247, v145); V_PIN(v1050, x); \
-    const V v1051 = V_MAX(v1050, v1049); V_PIN(v1051, x); \
-    const V v1052 = V_MIN(v638, v1051); V_PIN(v1052, x); \
-    const V v1053 = V_MAX(v1040, v1052); V_PIN(v1053, x); \
-    const V v1054 = V_MIN(v93, v642); V_PIN(v1054, x); \
-    const V v1055 = V_MIN(v1054, v294); V_PIN(v1055, x); \
-    const V v1056 = V_MIN(v90, v638); V_PIN(v1056, x); \
-    const V v1057 = V_MIN(v1056, v290); V_PIN(v1057, x); \
-    const V v1058 = V_MAX(v1055, v1057); V_PIN(v1058, x); \
-    const V v1059 = V_MIN(v164, v1058); V_PIN(v1059, x); \
-    const V v1060 = V_MAX(v424, v125); V_PIN(v1060, x); \
-    const V v1061 = V_MIN(v1060, v1054); V_PIN(v1061, x); \
-    const V v1062 = V_MAX(v424, v122); V_PIN(v1062, x); \
-    const V v1063 = V_MIN(v1062, v1056); V_PIN(v1063, x); \
-    const V v1064 = V_MAX(v1061, v1063); V_PIN(v1064, x); \
-    const V v1065 = V_MAX(v210, v205); V_PIN(v1065, x); \
-    const V v1066 = V_GATE(v1064, v1065); V_PIN(v1066, x); \
-    const V v1067 = V_MIN(v804, v954); V_PIN(v1067, x); \
-    const V v1068 = V_MAX(v807, v1067); V_PIN(v1068, x); \
-    const V v1069 = V_MIN(v1068, v642); V_PIN(v1069, x); \
-    const V v1070 = V_MIN(v247, v642); V_PIN(v1070, x); \
-    const V v1071 = V_MIN(v725, v1070); V_PIN(v1071, x); \
-    const V v1072 = V_MIN(v148, v1070); V_PIN(v1072, x); \
-    const V v1073 = V_MIN(v807, v954); V_PIN(v1073, x); \
-    const V v1074 = V_MAX(v804, v1073); V_PIN(v1074, x); \
-    const V v1075 = V_MIN(v1074, v638); V_PIN(v1075, x); \
-    const V v1076 = V_MAX(v1069, v1075); V_PIN(v1076, x); \
-    const V v1077 = V_MAX(v951, v1076); V_PIN(v1077, x); \
-    const V v1078 = V_GATE(v1077, v255); V_PIN(v1078, x); \
-    const V v1079 = V_MAX(v1078, v1066); V_PIN(v1079, x); \
-    const V v1080 = V_MAX(v1059, v1079); V_PIN(v1080, x); \
-    const V v1081 = V_GATE(v1080, v629); V_PIN(v1081, x); \
-    const V v1082 = V_MIN(v244, v638); V_PIN(v1082, x); \
-    const V v1083 = V_MIN(v736, v1082); V_PIN(v1083, x); \
-    const V v1084 = V_MAX(v1071, v1083); V_PIN(v1084, x); \
-    const V v1085 = V_MIN(v145, v1082); V_PIN(v1085, x); \
-    const V v1086 = V_MAX(v1072, v1085); V_PIN(v1086, x); \
-    const V v1087 = V_MIN(v716, v1086); V_PIN(v1087, x); \
-    const V v1088 = V_GATE(v1087, v164); V_PIN(v1088, x); \
-    const V v1089 = V_MAX(v1088, v1084); V_PIN(v1089, x); \
-    const V v1090 = V_GATE(v1089, v960); V_PIN(v1090, x); \
-    const V v1091 = V_MAX(v1081, v1090); V_PIN(v1091, x); \
-    const V v1092 = V_MAX(v1053, v1091); V_PIN(v1092, x); \
-    const V v1093 = V_MAX(v443, v439); V_PIN(v1093, x); \
-    const V v1094 = V_GATE(v1092, v1093); V_PIN(v1094, x); \
-    const V v1095 = V_MAX(v1032, v1094); V_PIN(v1095, x); \
-    const V v1096 = V_MAX(v894, v1095); V_PIN(v1096, x); \
-    const V v1097 = V_MAX(v848, v1096); V_PIN(v1097, x); \
-    const V v1098 = V_MAX(v210, v55); V_PIN(v1098, x); \
-    const V v1099 = V_MAX(v58, v1098); V_PIN(v1099, x); \
-    const V v1100 = V_MIN(v278, v646); V_PIN(v1100, x); \
-    const V v1101 = V_MIN(v307, v1100); V_PIN(v1101, x); \
-    const V v1102 = V_MIN(v1099, v1101); V_PIN(v1102, x); \
-    const V v1103 = V_MIN(v51, v646); V_PIN(v1103, x); \
-    const V v1104 = V_MIN(v778, v1103); V_PIN(v1104, x); \
-    const V v1105 = V_MIN(v503, v1103); V_PIN(v1105, x); \
-    const V v1106 = V_MIN(v278, v712); V_PIN(v1106, x); \
-    const V v1107 = V_MIN(v880, v712); V_PIN(v1107, x); \
-    const V v1108 = V_MIN(v51, v1107); V_PIN(v1108, x); \
-    const V v1109 = V_MIN(v503, v1107); V_PIN(v1109, x); \
-    const V v1110 = V_MAX(v876, v880); V_PIN(v1110, x); \
-    const V v1111 = V_MIN(v876, v709); V_PIN(v1111, x); \
-    const V v1112 = V_MIN(v275, v709); V_PIN(v1112, x); \
-    const V v1113 = V_MAX(v1106, v1112); V_PIN(v1113, x); \
-    const V v1114 = V_GATE(v1113, v1110); V_PIN(v1114, x); \
-    const V v1115 = V_MIN(v275, v672); V_PIN(v1115, x); \
-    const V v1116 = V_MAX(v1100, v1115); V_PIN(v1116, x); \
-    const V v1117 = V_MIN(v1065, v1116); V_PIN(v1117, x); \
-    const V v1118 = V_GATE(v1117, v414); V_PIN(v1118, x); \
-    const V v1119 = V_MIN(v310, v1115); V_PIN(v1119, x); \
-    const V v1120 = V_MAX(v1101, v1119); V_PIN(v1120, x); \
-    const V v1121 = V_MIN(v119, v1120); V_PIN(v1121, x); \
-    const V v1122 = V_GATE(v1121, v1065); V_PIN(v1122, x); \
-    const V v1123 = V_MAX(v1118, v1122); V_PIN(v1123, x); \
-    const V v1124 = V_MIN(v48, v672); V_PIN(v1124, x); \
-    const V v1125 = V_MIN(v781, v1124); V_PIN(v1125, x); \
-    const V v1126 = V_MAX(v1125, v1104); V_PIN(v1126, x); \
-    const V v1127 = V_GATE(v1126, v828); V_PIN(v1127, x); \
-    const V v1128 = V_MIN(v507, v1124); V_PIN(v1128, x); \
-    const V v1129 = V_MAX(v1105, v1128); V_PIN(v1129, x); \
-    const V v1130 = V_MAX(v1127, v1129); V_PIN(v1130, x); \
-    const V v1131 = V_GATE(v1130, v960); V_PIN(v1131, x); \
-    const V v1132 = V_MAX(v1131, v1123); V_PIN(v1132, x); \
-    const V v1133 = V_MAX(v205, v55); V_PIN(v1133, x); \
-    const V v1134 = V_MAX(v58, v1133); V_PIN(v1134, x); \
-    const V v1135 = V_MIN(v1134, v1119); V_PIN(v1135, x); \
-    const V v1136 = V_MAX(v1102, v1135); V_PIN(v1136, x); \
-    const V v1137 = V_MAX(v1136, v1132); V_PIN(v1137, x); \
-    const V v1138 = V_GATE(v1137, v954); V_PIN(v1138, x); \
-    const V v1139 = V_MAX(v1138, v1097); V_PIN(v1139, x); \
-    const V v1140 = V_MAX(v775, v1139); V_PIN(v1140, x); \
-    const V v1141 = V_MAX(v734, v1140); V_PIN(v1141, x); \
-    const V v1142 = V_MAX(v684, v58); V_PIN(v1142, x); \
-    const V v1143 = V_MIN(v751, v1142); V_PIN(v1143, x); \
-    const V v1144 = V_MIN(v169, v751); V_PIN(v1144, x); \
-    const V v1145 = V_MIN(v993, v1144); V_PIN(v1145, x); \
-    const V v1146 = V_MIN(v169, v125); V_PIN(v1146, x); \
-    const V v1147 = V_MIN(v205, v125); V_PIN(v1147, x); \
-    const V v1148 = V_MAX(v205, v339); V_PIN(v1148, x); \
-    const V v1149 = V_MAX(v336, v1148); V_PIN(v1149, x); \
-    const V v1150 = V_MIN(v1149, v1035); V_PIN(v1150, x); \
-    const V v1151 = V_MIN(v28, v1035); V_PIN(v1151, x); \
-    const V v1152 = V_MIN(v184, v28); V_PIN(v1152, x); \
-    const V v1153 = V_MAX(v187, v1152); V_PIN(v1153, x); \
-    const V v1154 = V_MIN(v187, v25); V_PIN(v1154, x); \
-    const V v1155 = V_MAX(v184, v1154); V_PIN(v1155, x); \
-    const V v1156 = V_MAX(v210, v339); V_PIN(v1156, x); \
-    const V v1157 = V_MAX(v336, v1156); V_PIN(v1157, x); \
-    const V v1158 = V_MIN(v210, v122); V_PIN(v1158, x); \
-    const V v1159 = V_MIN(v1034, v1158); V_PIN(v1159, x); \
-    const V v1160 = V_MIN(v172, v122); V_PIN(v1160, x); \
-    const V v1161 = V_MIN(v172, v748); V_PIN(v1161, x); \
-    const V v1162 = V_MIN(v1003, v1161); V_PIN(v1162, x); \
-    const V v1163 = V_MAX(v1143, v1162); V_PIN(v1163, x); \
-    const V v1164 = V_MIN(v443, v1163); V_PIN(v1164, x); \
-    const V v1165 = V_MIN(v443, v247); V_PIN(v1165, x); \
-    const V v1166 = V_MIN(v893, v1165); V_PIN(v1166, x); \
-    const V v1167 = V_MAX(v684, v55); V_PIN(v1167, x); \
-    const V v1168 = V_MIN(v748, v1167); V_PIN(v1168, x); \
-    const V v1169 = V_MAX(v1168, v1145); V_PIN(v1169, x); \
-    const V v1170 = V_MIN(v439, v1169); V_PIN(v1170, x); \
-    const V v1171 = V_MAX(v1166, v1170); V_PIN(v1171, x); \
-    const V v1172 = V_MIN(v952, v1171); V_PIN(v1172, x); \
-    const V v1173 = V_MIN(v439, v244); V_PIN(v1173, x); \
-    const V v1174 = V_MIN(v893, v1173); V_PIN(v1174, x); \
-    const V v1175 = V_MAX(v1174, v1164); V_PIN(v1175, x); \
-    const V v1176 = V_MIN(v956, v1175); V_PIN(v1176, x); \
-    const V v1177 = V_MIN(v93, v244); V_PIN(v1177, x); \
-    const V v1178 = V_MAX(v90, v1177); V_PIN(v1178, x); \
-    const V v1179 = V_MIN(v90, v66); V_PIN(v1179, x); \
-    const V v1180 = V_MIN(v93, v22); V_PIN(v1180, x); \
-    const V v1181 = V_MIN(v66, v1180); V_PIN(v1181, x); \
-    const V v1182 = V_MIN(v69, v22); V_PIN(v1182, x); \
-    const V v1183 = V_MIN(v1182, v1017); V_PIN(v1183, x); \
-    const V v1184 = V_MIN(v503, v1183); V_PIN(v1184, x); \
-    const V v1185 = V_MIN(v1183, v1147); V_PIN(v1185, x); \
-    const V v1186 = V_MAX(v1159, v1185); V_PIN(v1186, x); \
-    const V v1187 = V_GATE(v1186, v403); V_PIN(v1187, x); \
-    const V v1188 = V_MIN(v3, v1182); V_PIN(v1188, x); \
-    const V v1189 = V_MIN(v1157, v1188); V_PIN(v1189, x); \
-    const V v1190 = V_MAX(v1189, v1150); V_PIN(v1190, x); \
-    const V v1191 = V_GATE(v1190, v985); V_PIN(v1191, x); \
-    const V v1192 = V_MIN(v25, v1188); V_PIN(v1192, x); \
-    const V v1193 = V_MAX(v1151, v1192); V_PIN(v1193, x); \
-    const V v1194 = V_MAX(v1191, v1193); V_PIN(v1194, x); \
-    const V v1195 = V_GATE(v1194, v629); V_PIN(v1195, x); \
-    const V v1196 = V_MIN(v507, v1111); V_PIN(v1196, x); \
-    const V v1197 = V_MAX(v1109, v1196); V_PIN(v1197, x); \
-    const V v1198 = V_MIN(v48, v1111); V_PIN(v1198, x); \
-    const V v1199 = V_MAX(v1108, v1198); V_PIN(v1199, x); \
-    const V v1200 = V_GATE(v1199, v828); V_PIN(v1200, x); \
-    const V v1201 = V_MAX(v1200, v1114); V_PIN(v1201, x); \
-    const V v1202 = V_MAX(v1197, v1201); V_PIN(v1202, x); \
-    const V v1203 = V_GATE(v1202, v405); V_PIN(v1203, x); \
-    const V v1204 = V_MAX(v1203, v1141); V_PIN(v1204, x); \
-    const V v1205 = V_MAX(v702, v1204); V_PIN(v1205, x); \
-    const V v1206 = V_MAX(v681, v1205); V_PIN(v1206, x); \
-    const V v1207 = V_MAX(v677, v1206); V_PIN(v1207, x); \
-    const V v1208 = V_MAX(v645, v1207); V_PIN(v1208, x); \
-    const V v1209 = V_MIN(v507, v1034); V_PIN(v1209, x); \
-    const V v1210 = V_MAX(v1184, v1209); V_PIN(v1210, x); \
-    const V v1211 = V_MIN(v31, v671); V_PIN(v1211, x); \
-    const V v1212 = V_MIN(v272, v671); V_PIN(v1212, x); \
-    const V v1213 = V_MIN(v272, v648); V_PIN(v1213, x); \
-    const V v1214 = V_MAX(v1213, v1211); V_PIN(v1214, x); \
-    const V v1215 = V_MIN(v953, v1214); V_PIN(v1215, x); \
-    const V v1216 = V_MAX(v1176, v1215); V_PIN(v1216, x); \
-    const V v1217 = V_MIN(v198, v1216); V_PIN(v1217, x); \
-    const V v1218 = V_MIN(v10, v648); V_PIN(v1218, x); \
-    const V v1219 = V_MAX(v1212, v1218); V_PIN(v1219, x); \
-    const V v1220 = V_MIN(v955, v1219); V_PIN(v1220, x); \
-    const V v1221 = V_MAX(v1172, v1220); V_PIN(v1221, x); \
-    const V v1222 = V_MIN(v194, v1221); V_PIN(v1222, x); \
-    const V v1223 = V_MAX(v1222, v1217); V_PIN(v1223, x); \
-    const V v1224 = V_MAX(v1223, v1208); V_PIN(v1224, x); \
-    const V v1225 = V_GATE(v1224, v628); V_PIN(v1225, x); \
-    const V v1226 = V_MAX(v1225, v627); V_PIN(v1226, x); \
-    const V v1227 = V_MAX(v332, v1226); V_PIN(v1227, x); \
-    const V v1228 = V_MIN(v43, v1183); V_PIN(v1228, x); \
-    const V v1229 = V_MIN(v972, v1228); V_PIN(v1229, x); \
-    const V v1230 = V_MIN(v344, v1228); V_PIN(v1230, x); \
-    const V v1231 = V_MIN(v148, v1183); V_PIN(v1231, x); \
-    const V v1232 = V_MAX(v148, v145); V_PIN(v1232, x); \
-    const V v1233 = V_GATE(v1210, v1232); V_PIN(v1233, x); \
-    const V v1234 = V_MIN(v40, v1034); V_PIN(v1234, x); \
-    const V v1235 = V_MIN(v964, v1234); V_PIN(v1235, x); \
-    const V v1236 = V_MAX(v1235, v1229); V_PIN(v1236, x); \
-    const V v1237 = V_MIN(v348, v1234); V_PIN(v1237, x); \
-    const V v1238 = V_MAX(v1237, v1230); V_PIN(v1238, x); \
-    const V v1239 = V_MIN(v181, v1238); V_PIN(v1239, x); \
-    const V v1240 = V_MIN(v145, v1034); V_PIN(v1240, x); \
-    const V v1241 = V_MAX(v1240, v1231); V_PIN(v1241, x); \
-    const V v1242 = V_MAX(v1233, v1241); V_PIN(v1242, x); \
-    const V v1243 = V_GATE(v1242, v403); V_PIN(v1243, x); \
-    const V v1244 = V_MAX(v1243, v1239); V_PIN(v1244, x); \
-    const V v1245 = V_GATE(v1244, v1065); V_PIN(v1245, x); \
-    const V v1246 = V_MAX(v1245, v1187); V_PIN(v1246, x); \
-    const V v1247 = V_MAX(v1236, v1246); V_PIN(v1247, x); \
-    const V v1248 = V_GATE(v1247, v119); V_PIN(v1248, x); \
-    const V v1249 = V_MAX(v1248, v1227); V_PIN(v1249, x); \
-    const V v1250 = V_MIN(v423, v145); V_PIN(v1250, x); \
-    const V v1251 = V_MIN(v69, v1250); V_PIN(v1251, x); \
-    const V v1252 = V_MIN(v3, v1251); V_PIN(v1252, x); \
-    const V v1253 = V_MAX(v1252, v1179); V_PIN(v1253, x); \
-    const V v1254 = V_MIN(v247, v1253); V_PIN(v1254, x); \
-    const V v1255 = V_MIN(v10, v1254); V_PIN(v1255, x); \
-    const V v1256 = V_MIN(v40, v3); V_PIN(v1256, x); \
-    const V v1257 = V_MIN(v48, v1256); V_PIN(v1257, x); \
-    const V v1258 = V_MIN(v1178, v1257); V_PIN(v1258, x); \
-    const V v1259 = V_MAX(v1258, v1043); V_PIN(v1259, x); \
-    const V v1260 = V_MIN(v31, v1259); V_PIN(v1260, x); \
-    const V v1261 = V_MAX(v1260, v1046); V_PIN(v1261, x); \
-    const V v1262 = V_MIN(v33, v1261); V_PIN(v1262, x); \
-    const V v1263 = V_MIN(v628, v40); V_PIN(v1263, x); \
-    const V v1264 = V_MIN(v628, v43); V_PIN(v1264, x); \
-    const V v1265 = V_MAX(v1264, v1047); V_PIN(v1265, x); \
-    const V v1266 = V_MIN(v9, v1265); V_PIN(v1266, x); \
-    const V v1267 = V_MIN(v33, v1266); V_PIN(v1267, x); \
-    const V v1268 = V_MIN(v8, v33); V_PIN(v1268, x); \
-    const V v1269 = V_MIN(v1155, v1268); V_PIN(v1269, x); \
-    const V v1270 = V_MIN(v271, v1268); V_PIN(v1270, x); \
-    const V v1271 = V_MIN(v1268, v539); V_PIN(v1271, x); \
-    const V v1272 = V_MIN(v1271, v1160); V_PIN(v1272, x); \
-    const V v1273 = V_MIN(v221, v43); V_PIN(v1273, x); \
-    const V v1274 = V_MAX(v1263, v1273); V_PIN(v1274, x); \
-    const V v1275 = V_MIN(v8, v1274); V_PIN(v1275, x); \
-    const V v1276 = V_MIN(v21, v1275); V_PIN(v1276, x); \
-    const V v1277 = V_MAX(v1267, v1276); V_PIN(v1277, x); \
-    const V v1278 = V_GATE(v1277, v678); V_PIN(v1278, x); \
-    const V v1279 = V_MIN(v221, v423); V_PIN(v1279, x); \
-    const V v1280 = V_MIN(v9, v1279); V_PIN(v1280, x); \
-    const V v1281 = V_MIN(v518, v1280); V_PIN(v1281, x); \
-    const V v1282 = V_MAX(v1255, v1281); V_PIN(v1282, x); \
-    const V v1283 = V_MIN(v21, v1282); V_PIN(v1283, x); \
-    const V v1284 = V_MAX(v1262, v1283); V_PIN(v1284, x); \
-    const V v1285 = V_MIN(v9, v21); V_PIN(v1285, x); \
-    const V v1286 = V_MIN(v1153, v1285); V_PIN(v1286, x); \
-    const V v1287 = V_MAX(v1269, v1286); V_PIN(v1287, x); \
-    const V v1288 = V_GATE(v1287, v272); V_PIN(v1288, x); \
-    const V v1289 = V_MIN(v268, v1285); V_PIN(v1289, x); \
-    const V v1290 = V_MAX(v1270, v1289); V_PIN(v1290, x); \
-    const V v1291 = V_MAX(v1288, v1290); V_PIN(v1291, x); \
-    const V v1292 = V_GATE(v1291, v405); V_PIN(v1292, x); \
-    const V v1293 = V_MIN(v1285, v518); V_PIN(v1293, x); \
-    const V v1294 = V_MAX(v1271, v1293); V_PIN(v1294, x); \
-    const V v1295 = V_MIN(v844, v1294); V_PIN(v1295, x); \
-    const V v1296 = V_GATE(v1295, v594); V_PIN(v1296, x); \
-    const V v1297 = V_MIN(v1293, v1146); V_PIN(v1297, x); \
-    const V v1298 = V_MAX(v1272, v1297); V_PIN(v1298, x); \
-    const V v1299 = V_GATE(v1298, v1065); V_PIN(v1299, x); \
-    const V v1300 = V_MAX(v1296, v1299); V_PIN(v1300, x); \
-    const V v1301 = V_GATE(v1300, v225); V_PIN(v1301, x); \
-    const V v1302 = V_MAX(v1301, v1249); V_PIN(v1302, x); \
-    const V v1303 = V_MAX(v1195, v1302); V_PIN(v1303, x); \
-    const V v1304 = V_MAX(v1292, v1303); V_PIN(v1304, x); \
-    const V v1305 = V_MAX(v1278, v1304); V_PIN(v1305, x); \
-    const V v1306 = V_MAX(v86, v1305); V_PIN(v1306, x); \
-    const V v1307 = V_MAX(v65, v1306); V_PIN(v1307, x); \
-    const V v1308 = V_MAX(v45, v1307); V_PIN(v1308, x); \
-    const V v1309 = V_MAX(v1284, v1308); V_PIN(v1309, x); \
-    const V v1310 = V_MAX(v1181, v1309); V_PIN(v1310, x); \
-    result = v1310; \
+    const V v0 = COPIED_0(9); \
+    const V v1 = COPIED_0(24); \
+    const V v2 = V_SUBS(v1, v0); \
+    const V v3 = V_SUBS(v0, v1); \
+    const V v4 = V_MAX(v3, v2); \
+    const V v5 = COPIED_0(29); \
+    const V v6 = V_SUBS(v1, v5); \
+    const V v7 = V_SUBS(v5, v1); \
+    const V v8 = V_MAX(v7, v6); \
+    const V v9 = COPIED_0(32); \
+    const V v10 = V_SUBS(v9, v1); \
+    const V v11 = V_SUBS(v1, v9); \
+    const V v12 = V_MAX(v11, v10); \
+    const V v13 = COPIED_0(39); \
+    const V v14 = V_SUBS(v1, v13); \
+    const V v15 = COPIED_0(0); \
+    const V v16 = V_SUBS(v15, v1); \
+    const V v17 = V_MIN(v16, v14); \
+    const V v18 = COPIED_0(11); \
+    const V v19 = V_SUBS(v1, v18); \
+    const V v20 = V_MIN(v19, v17); \
+    const V v21 = COPIED_0(33); \
+    const V v22 = V_SUBS(v21, v1); \
+    const V v23 = COPIED_0(37); \
+    const V v24 = V_SUBS(v1, v23); \
+    const V v25 = V_MIN(v24, v22); \
+    const V v26 = V_SUBS(v23, v1); \
+    const V v27 = V_MAX(v26, v25); \
+    const V v28 = V_MIN(v27, v20); \
+    const V v29 = V_GATE(v28, v12); \
+    const V v30 = COPIED_0(41); \
+    const V v31 = V_SUBS(v1, v30); \
+    const V v32 = V_SUBS(v30, v1); \
+    const V v33 = V_MAX(v32, v31); \
+    const V v34 = COPIED_0(17); \
+    const V v35 = V_SUBS(v34, v1); \
+    const V v36 = COPIED_0(8); \
+    const V v37 = V_SUBS(v1, v36); \
+    const V v38 = V_SUBS(v36, v1); \
+    const V v39 = V_MAX(v38, v37); \
+    const V v40 = V_MIN(v39, v35); \
+    const V v41 = COPIED_0(19); \
+    const V v42 = V_SUBS(v1, v41); \
+    const V v43 = V_MIN(v42, v11); \
+    const V v44 = V_MIN(v20, v43); \
+    const V v45 = V_MIN(v44, v40); \
+    const V v46 = V_SUBS(v1, v34); \
+    const V v47 = V_MAX(v46, v35); \
+    const V v48 = COPIED_0(3); \
+    const V v49 = V_SUBS(v1, v48); \
+    const V v50 = V_MIN(v49, v44); \
+    const V v51 = V_GATE(v50, v47); \
+    const V v52 = V_MAX(v51, v45); \
+    const V v53 = V_GATE(v52, v33); \
+    const V v54 = V_MAX(v53, v29); \
+    const V v55 = V_SUBS(v41, v1); \
+    const V v56 = V_MAX(v42, v55); \
+    const V v57 = COPIED_0(18); \
+    const V v58 = V_SUBS(v1, v57); \
+    const V v59 = V_MIN(v11, v58); \
+    const V v60 = V_MIN(v20, v59); \
+    const V v61 = V_GATE(v60, v56); \
+    const V v62 = V_MAX(v61, v54); \
+    const V v63 = V_MAX(v46, v31); \
+    const V v64 = V_MIN(v63, v43); \
+    const V v65 = V_MIN(v10, v47); \
+    const V v66 = V_MAX(v65, v64); \
+    const V v67 = V_MIN(v20, v66); \
+    const V v68 = V_MAX(v67, v62); \
+    const V v69 = V_GATE(v68, v8); \
+    const V v70 = COPIED_0(27); \
+    const V v71 = V_SUBS(v1, v70); \
+    const V v72 = V_SUBS(v70, v1); \
+    const V v73 = V_MAX(v72, v71); \
+    const V v74 = COPIED_0(26); \
+    const V v75 = V_SUBS(v1, v74); \
+    const V v76 = V_SUBS(v74, v1); \
+    const V v77 = V_MAX(v76, v75); \
+    const V v78 = COPIED_0(25); \
+    const V v79 = V_SUBS(v1, v78); \
+    const V v80 = V_SUBS(v18, v1); \
+    const V v81 = V_MIN(v80, v79); \
+    const V v82 = V_MIN(v46, v17); \
+    const V v83 = V_MIN(v82, v81); \
+    const V v84 = COPIED_0(46); \
+    const V v85 = V_SUBS(v1, v84); \
+    const V v86 = COPIED_0(21); \
+    const V v87 = V_SUBS(v1, v86); \
+    const V v88 = V_MIN(v87, v85); \
+    const V v89 = V_SUBS(v86, v1); \
+    const V v90 = V_MAX(v89, v88); \
+    const V v91 = V_MIN(v90, v83); \
+    const V v92 = V_MAX(v89, v87); \
+    const V v93 = V_MIN(v31, v83); \
+    const V v94 = V_GATE(v93, v92); \
+    const V v95 = V_MAX(v94, v91); \
+    const V v96 = V_GATE(v95, v77); \
+    const V v97 = COPIED_0(10); \
+    const V v98 = V_SUBS(v1, v97); \
+    const V v99 = V_SUBS(v97, v1); \
+    const V v100 = V_MAX(v99, v98); \
+    const V v101 = V_MIN(v6, v20); \
+    const V v102 = V_MIN(v87, v101); \
+    const V v103 = V_SUBS(v57, v1); \
+    const V v104 = V_MAX(v58, v103); \
+    const V v105 = COPIED_0(4); \
+    const V v106 = V_SUBS(v1, v105); \
+    const V v107 = V_SUBS(v105, v1); \
+    const V v108 = V_MAX(v107, v106); \
+    const V v109 = V_MAX(v108, v104); \
+    const V v110 = COPIED_0(36); \
+    const V v111 = V_SUBS(v1, v110); \
+    const V v112 = V_SUBS(v110, v1); \
+    const V v113 = V_MAX(v112, v111); \
+    const V v114 = V_MAX(v113, v109); \
+    const V v115 = V_MIN(v114, v102); \
+    const V v116 = V_GATE(v115, v100); \
+    const V v117 = V_MAX(v116, v96); \
+    const V v118 = COPIED_0(34); \
+    const V v119 = V_SUBS(v118, v1); \
+    const V v120 = V_SUBS(v1, v118); \
+    const V v121 = V_MAX(v120, v119); \
+    const V v122 = V_MAX(v26, v24); \
+    const V v123 = V_MIN(v122, v98); \
+    const V v124 = V_MIN(v102, v123); \
+    const V v125 = V_GATE(v124, v121); \
+    const V v126 = V_MAX(v125, v117); \
+    const V v127 = V_MIN(v75, v46); \
+    const V v128 = COPIED_0(2); \
+    const V v129 = V_SUBS(v128, v1); \
+    const V v130 = V_MIN(v129, v127); \
+    const V v131 = V_MIN(v81, v130); \
+    const V v132 = V_MIN(v7, v129); \
+    const V v133 = COPIED_0(38); \
+    const V v134 = V_SUBS(v1, v133); \
+    const V v135 = V_MIN(v134, v98); \
+    const V v136 = V_MIN(v135, v132); \
+    const V v137 = COPIED_0(12); \
+    const V v138 = V_SUBS(v1, v137); \
+    const V v139 = V_MIN(v138, v58); \
+    const V v140 = V_MIN(v139, v136); \
+    const V v141 = V_MIN(v6, v87); \
+    const V v142 = COPIED_0(43); \
+    const V v143 = V_SUBS(v1, v142); \
+    const V v144 = V_MAX(v47, v143); \
+    const V v145 = V_MIN(v120, v144); \
+    const V v146 = V_MAX(v119, v145); \
+    const V v147 = V_MIN(v98, v146); \
+    const V v148 = V_MAX(v99, v147); \
+    const V v149 = V_MIN(v148, v141); \
+    const V v150 = V_MAX(v149, v140); \
+    const V v151 = V_MIN(v19, v150); \
+    const V v152 = V_MAX(v151, v131); \
+    const V v153 = V_MIN(v17, v152); \
+    const V v154 = V_MAX(v153, v126); \
+    const V v155 = V_GATE(v154, v73); \
+    const V v156 = V_MAX(v155, v69); \
+    const V v157 = V_MIN(v7, v98); \
+    const V v158 = V_MIN(v157, v20); \
+    const V v159 = COPIED_0(45); \
+    const V v160 = V_SUBS(v1, v159); \
+    const V v161 = V_MIN(v160, v158); \
+    const V v162 = V_SUBS(v159, v1); \
+    const V v163 = V_MAX(v162, v160); \
+    const V v164 = COPIED_0(44); \
+    const V v165 = V_SUBS(v1, v164); \
+    const V v166 = V_SUBS(v164, v1); \
+    const V v167 = V_MAX(v166, v165); \
+    const V v168 = V_MIN(v167, v158); \
+    const V v169 = V_GATE(v168, v163); \
+    const V v170 = V_MAX(v169, v161); \
+    const V v171 = V_GATE(v170, v104); \
+    const V v172 = V_MAX(v171, v156); \
+    const V v173 = COPIED_0(42); \
+    const V v174 = V_SUBS(v1, v173); \
+    const V v175 = V_SUBS(v173, v1); \
+    const V v176 = V_MAX(v175, v174); \
+    const V v177 = V_MIN(v56, v143); \
+    const V v178 = V_MIN(v71, v101); \
+    const V v179 = V_MIN(v178, v177); \
+    const V v180 = V_SUBS(v142, v1); \
+    const V v181 = V_MAX(v180, v143); \
+    const V v182 = V_MIN(v42, v178); \
+    const V v183 = V_GATE(v182, v181); \
+    const V v184 = V_MAX(v183, v179); \
+    const V v185 = V_GATE(v184, v176); \
+    const V v186 = V_MAX(v185, v172); \
+    const V v187 = V_SUBS(v133, v1); \
+    const V v188 = V_MAX(v187, v134); \
+    const V v189 = V_SUBS(v78, v1); \
+    const V v190 = V_MIN(v189, v165); \
+    const V v191 = V_MIN(v80, v17); \
+    const V v192 = V_MIN(v35, v191); \
+    const V v193 = V_MIN(v192, v190); \
+    const V v194 = V_MAX(v79, v189); \
+    const V v195 = V_MIN(v180, v192); \
+    const V v196 = V_GATE(v195, v194); \
+    const V v197 = V_MAX(v196, v193); \
+    const V v198 = V_GATE(v197, v188); \
+    const V v199 = V_MAX(v198, v186); \
+    const V v200 = V_MIN(v187, v191); \
+    const V v201 = V_GATE(v200, v47); \
+    const V v202 = V_MAX(v201, v199); \
+    const V v203 = V_MIN(v71, v139); \
+    const V v204 = V_MAX(v103, v203); \
+    const V v205 = V_MIN(v157, v204); \
+    const V v206 = V_MIN(v71, v175); \
+    const V v207 = COPIED_0(35); \
+    const V v208 = V_SUBS(v207, v1); \
+    const V v209 = V_MIN(v208, v99); \
+    const V v210 = V_MAX(v98, v209); \
+    const V v211 = V_MIN(v210, v206); \
+    const V v212 = V_MAX(v72, v211); \
+    const V v213 = V_MIN(v6, v212); \
+    const V v214 = V_MAX(v213, v205); \
+    const V v215 = V_MIN(v19, v214); \
+    const V v216 = V_MIN(v187, v35); \
+    const V v217 = V_SUBS(v137, v1); \
+    const V v218 = V_MIN(v71, v217); \
+    const V v219 = V_MIN(v72, v98); \
+    const V v220 = V_MAX(v219, v218); \
+    const V v221 = V_MIN(v46, v220); \
+    const V v222 = V_MAX(v221, v216); \
+    const V v223 = V_MIN(v80, v222); \
+    const V v224 = V_MAX(v223, v215); \
+    const V v225 = V_MIN(v17, v224); \
+    const V v226 = V_MAX(v225, v202); \
+    const V v227 = V_GATE(v226, v4); \
+    const V v228 = V_MAX(v80, v19); \
+    const V v229 = V_SUBS(v48, v1); \
+    const V v230 = V_MAX(v229, v49); \
+    const V v231 = COPIED_0(28); \
+    const V v232 = V_SUBS(v1, v231); \
+    const V v233 = V_SUBS(v231, v1); \
+    const V v234 = V_MAX(v233, v232); \
+    const V v235 = V_SUBS(v13, v1); \
+    const V v236 = COPIED_0(22); \
+    const V v237 = V_SUBS(v236, v1); \
+    const V v238 = V_MIN(v237, v235); \
+    const V v239 = COPIED_0(13); \
+    const V v240 = V_SUBS(v1, v239); \
+    const V v241 = V_MIN(v240, v238); \
+    const V v242 = V_MIN(v76, v241); \
+    const V v243 = COPIED_0(20); \
+    const V v244 = V_SUBS(v243, v1); \
+    const V v245 = V_MIN(v244, v242); \
+    const V v246 = COPIED_0(5); \
+    const V v247 = V_SUBS(v1, v246); \
+    const V v248 = COPIED_0(15); \
+    const V v249 = V_SUBS(v248, v1); \
+    const V v250 = V_MIN(v249, v247); \
+    const V v251 = V_SUBS(v1, v248); \
+    const V v252 = V_MAX(v251, v250); \
+    const V v253 = V_MIN(v252, v245); \
+    const V v254 = V_SUBS(v246, v1); \
+    const V v255 = V_MAX(v254, v247); \
+    const V v256 = COPIED_0(6); \
+    const V v257 = V_SUBS(v1, v256); \
+    const V v258 = V_SUBS(v256, v1); \
+    const V v259 = V_MAX(v258, v257); \
+    const V v260 = V_MIN(v259, v249); \
+    const V v261 = V_MIN(v245, v260); \
+    const V v262 = V_GATE(v261, v255); \
+    const V v263 = V_MAX(v262, v253); \
+    const V v264 = V_GATE(v263, v234); \
+    const V v265 = V_SUBS(v1, v243); \
+    const V v266 = V_MAX(v244, v265); \
+    const V v267 = V_SUBS(v1, v15); \
+    const V v268 = V_MAX(v16, v267); \
+    const V v269 = V_MIN(v175, v242); \
+    const V v270 = COPIED_0(16); \
+    const V v271 = V_SUBS(v270, v1); \
+    const V v272 = V_MAX(v39, v271); \
+    const V v273 = V_MIN(v272, v269); \
+    const V v274 = V_GATE(v273, v268); \
+    const V v275 = V_SUBS(v1, v21); \
+    const V v276 = V_MAX(v22, v275); \
+    const V v277 = COPIED_0(14); \
+    const V v278 = V_SUBS(v1, v277); \
+    const V v279 = V_MIN(v278, v276); \
+    const V v280 = V_SUBS(v277, v1); \
+    const V v281 = V_MAX(v280, v279); \
+    const V v282 = V_MIN(v281, v242); \
+    const V v283 = V_MAX(v280, v278); \
+    const V v284 = V_MIN(v106, v249); \
+    const V v285 = V_MIN(v242, v284); \
+    const V v286 = V_GATE(v285, v283); \
+    const V v287 = V_MAX(v286, v282); \
+    const V v288 = V_GATE(v287, v176); \
+    const V v289 = V_MAX(v288, v274); \
+    const V v290 = COPIED_0(30); \
+    const V v291 = V_SUBS(v290, v1); \
+    const V v292 = V_MIN(v267, v291); \
+    const V v293 = V_MIN(v162, v292); \
+    const V v294 = V_MIN(v255, v293); \
+    const V v295 = V_MIN(v269, v294); \
+    const V v296 = V_MAX(v295, v289); \
+    const V v297 = V_GATE(v296, v266); \
+    const V v298 = V_MAX(v297, v264); \
+    const V v299 = V_MIN(v233, v244); \
+    const V v300 = COPIED_0(47); \
+    const V v301 = V_SUBS(v300, v1); \
+    const V v302 = V_MIN(v301, v299); \
+    const V v303 = V_MIN(v265, v249); \
+    const V v304 = V_MAX(v303, v302); \
+    const V v305 = V_MIN(v242, v304); \
+    const V v306 = V_MAX(v305, v298); \
+    const V v307 = V_GATE(v306, v230); \
+    const V v308 = COPIED_0(48); \
+    const V v309 = V_SUBS(v1, v308); \
+    const V v310 = V_SUBS(v308, v1); \
+    const V v311 = V_MAX(v310, v309); \
+    const V v312 = V_MIN(v76, v82); \
+    const V v313 = COPIED_0(40); \
+    const V v314 = V_SUBS(v1, v313); \
+    const V v315 = V_MIN(v314, v312); \
+    const V v316 = V_SUBS(v1, v236); \
+    const V v317 = V_MIN(v72, v316); \
+    const V v318 = V_MIN(v317, v315); \
+    const V v319 = V_MIN(v258, v318); \
+    const V v320 = V_MIN(v176, v319); \
+    const V v321 = V_SUBS(v1, v270); \
+    const V v322 = V_MIN(v321, v318); \
+    const V v323 = V_GATE(v322, v259); \
+    const V v324 = V_MAX(v323, v320); \
+    const V v325 = V_GATE(v324, v311); \
+    const V v326 = V_MIN(v55, v312); \
+    const V v327 = V_GATE(v326, v188); \
+    const V v328 = V_MIN(v26, v82); \
+    const V v329 = V_MIN(v79, v82); \
+    const V v330 = V_GATE(v329, v56); \
+    const V v331 = V_MIN(v42, v32); \
+    const V v332 = V_MIN(v82, v331); \
+    const V v333 = V_GATE(v332, v39); \
+    const V v334 = V_MAX(v333, v330); \
+    const V v335 = V_MIN(v55, v11); \
+    const V v336 = V_MIN(v82, v335); \
+    const V v337 = V_MAX(v336, v334); \
+    const V v338 = V_GATE(v337, v122); \
+    const V v339 = V_MAX(v338, v328); \
+    const V v340 = V_GATE(v339, v77); \
+    const V v341 = V_MAX(v340, v327); \
+    const V v342 = V_MIN(v187, v312); \
+    const V v343 = V_MAX(v342, v341); \
+    const V v344 = V_GATE(v343, v73); \
+    const V v345 = V_MAX(v344, v325); \
+    const V v346 = V_MIN(v309, v120); \
+    const V v347 = V_MIN(v319, v346); \
+    const V v348 = V_GATE(v347, v283); \
+    const V v349 = V_MAX(v348, v345); \
+    const V v350 = V_SUBS(v239, v1); \
+    const V v351 = V_MIN(v75, v350); \
+    const V v352 = V_MIN(v82, v351); \
+    const V v353 = V_GATE(v352, v234); \
+    const V v354 = V_MAX(v353, v349); \
+    const V v355 = V_MIN(v309, v280); \
+    const V v356 = V_MIN(v107, v355); \
+    const V v357 = V_MAX(v217, v138); \
+    const V v358 = V_MIN(v357, v356); \
+    const V v359 = V_MAX(v310, v358); \
+    const V v360 = V_MIN(v258, v359); \
+    const V v361 = V_MAX(v257, v360); \
+    const V v362 = V_MIN(v314, v361); \
+    const V v363 = V_SUBS(v313, v1); \
+    const V v364 = V_MAX(v363, v362); \
+    const V v365 = V_MIN(v316, v364); \
+    const V v366 = V_MIN(v237, v8); \
+    const V v367 = V_MAX(v366, v365); \
+    const V v368 = V_MIN(v72, v367); \
+    const V v369 = V_MAX(v71, v368); \
+    const V v370 = V_MIN(v76, v369); \
+    const V v371 = V_MAX(v24, v310); \
+    const V v372 = V_MAX(v75, v26); \
+    const V v373 = V_MAX(v372, v371); \
+    const V v374 = V_MIN(v71, v373); \
+    const V v375 = V_MAX(v374, v370); \
+    const V v376 = V_MIN(v232, v113); \
+    const V v377 = V_MAX(v72, v376); \
+    const V v378 = V_MIN(v75, v377); \
+    const V v379 = V_MAX(v378, v375); \
+    const V v380 = V_MIN(v82, v379); \
+    const V v381 = V_MAX(v380, v354); \
+    const V v382 = V_GATE(v381, v4); \
+    const V v383 = V_MAX(v382, v307); \
+    const V v384 = COPIED_0(1); \
+    const V v385 = V_SUBS(v1, v384); \
+    const V v386 = V_SUBS(v384, v1); \
+    const V v387 = V_MAX(v386, v385); \
+    const V v388 = V_SUBS(v1, v207); \
+    const V v389 = V_MAX(v208, v388); \
+    const V v390 = V_MIN(v229, v242); \
+    const V v391 = V_MIN(v112, v390); \
+    const V v392 = V_MIN(v175, v391); \
+    const V v393 = V_MIN(v363, v392); \
+    const V v394 = V_MIN(v363, v391); \
+    const V v395 = V_GATE(v394, v176); \
+    const V v396 = V_MAX(v395, v393); \
+    const V v397 = V_GATE(v396, v389); \
+    const V v398 = V_MIN(v174, v121); \
+    const V v399 = V_MIN(v390, v398); \
+    const V v400 = V_GATE(v399, v92); \
+    const V v401 = V_MAX(v400, v397); \
+    const V v402 = V_MIN(v208, v58); \
+    const V v403 = V_MIN(v392, v402); \
+    const V v404 = V_GATE(v403, v266); \
+    const V v405 = V_MAX(v404, v401); \
+    const V v406 = V_MIN(v388, v391); \
+    const V v407 = V_GATE(v406, v176); \
+    const V v408 = V_MAX(v407, v405); \
+    const V v409 = V_MIN(v89, v398); \
+    const V v410 = V_MIN(v244, v208); \
+    const V v411 = V_MIN(v16, v410); \
+    const V v412 = V_MAX(v388, v411); \
+    const V v413 = V_MIN(v112, v412); \
+    const V v414 = V_MAX(v111, v413); \
+    const V v415 = V_MIN(v175, v414); \
+    const V v416 = V_MAX(v415, v409); \
+    const V v417 = V_MIN(v390, v416); \
+    const V v418 = V_MAX(v417, v408); \
+    const V v419 = V_GATE(v418, v387); \
+    const V v420 = V_MAX(v419, v383); \
+    const V v421 = V_SUBS(v1, v300); \
+    const V v422 = V_MAX(v301, v421); \
+    const V v423 = V_MAX(v194, v422); \
+    const V v424 = COPIED_0(31); \
+    const V v425 = V_SUBS(v424, v1); \
+    const V v426 = V_MIN(v229, v425); \
+    const V v427 = V_MIN(v241, v426); \
+    const V v428 = V_MIN(v175, v129); \
+    const V v429 = V_SUBS(v1, v128); \
+    const V v430 = V_MAX(v429, v428); \
+    const V v431 = V_MIN(v430, v427); \
+    const V v432 = V_MAX(v129, v429); \
+    const V v433 = V_MIN(v244, v427); \
+    const V v434 = V_GATE(v433, v432); \
+    const V v435 = V_MAX(v434, v431); \
+    const V v436 = V_GATE(v435, v423); \
+    const V v437 = V_MAX(v108, v12); \
+    const V v438 = V_SUBS(v1, v290); \
+    const V v439 = V_MAX(v291, v438); \
+    const V v440 = V_MAX(v255, v439); \
+    const V v441 = V_MAX(v440, v437); \
+    const V v442 = V_MIN(v280, v251); \
+    const V v443 = V_MIN(v2, v14); \
+    const V v444 = V_MIN(v388, v443); \
+    const V v445 = V_MIN(v174, v444); \
+    const V v446 = V_MIN(v120, v445); \
+    const V v447 = COPIED_0(23); \
+    const V v448 = V_SUBS(v1, v447); \
+    const V v449 = V_MIN(v448, v446); \
+    const V v450 = V_MIN(v316, v449); \
+    const V v451 = V_MIN(v450, v442); \
+    const V v452 = V_MIN(v265, v160); \
+    const V v453 = V_MIN(v450, v452); \
+    const V v454 = V_MIN(v244, v450); \
+    const V v455 = V_MAX(v454, v453); \
+    const V v456 = V_GATE(v455, v283); \
+    const V v457 = V_MAX(v456, v451); \
+    const V v458 = V_MIN(v278, v450); \
+    const V v459 = V_MAX(v458, v457); \
+    const V v460 = V_GATE(v459, v441); \
+    const V v461 = V_MAX(v460, v436); \
+    const V v462 = V_SUBS(v1, v424); \
+    const V v463 = V_MAX(v425, v462); \
+    const V v464 = V_MIN(v6, v266); \
+    const V v465 = V_MIN(v241, v464); \
+    const V v466 = V_GATE(v465, v463); \
+    const V v467 = V_MAX(v466, v461); \
+    const V v468 = V_MIN(v189, v426); \
+    const V v469 = V_MIN(v462, v99); \
+    const V v470 = V_MAX(v469, v468); \
+    const V v471 = V_MIN(v241, v470); \
+    const V v472 = V_MAX(v471, v467); \
+    const V v473 = V_GATE(v472, v77); \
+    const V v474 = V_MAX(v473, v420); \
+    const V v475 = V_MIN(v350, v238); \
+    const V v476 = V_MIN(v232, v475); \
+    const V v477 = V_MIN(v189, v476); \
+    const V v478 = V_SUBS(v447, v1); \
+    const V v479 = V_MAX(v448, v478); \
+    const V v480 = V_MIN(v479, v477); \
+    const V v481 = V_GATE(v480, v268); \
+    const V v482 = V_MIN(v268, v476); \
+    const V v483 = V_GATE(v482, v194); \
+    const V v484 = V_MAX(v483, v481); \
+    const V v485 = V_MIN(v166, v475); \
+    const V v486 = V_MIN(v429, v485); \
+    const V v487 = V_MIN(v462, v485); \
+    const V v488 = V_GATE(v487, v432); \
+    const V v489 = V_MAX(v488, v486); \
+    const V v490 = V_GATE(v489, v234); \
+    const V v491 = V_MAX(v490, v484); \
+    const V v492 = V_SUBS(v84, v1); \
+    const V v493 = V_MAX(v267, v492); \
+    const V v494 = V_MAX(v85, v493); \
+    const V v495 = V_MIN(v494, v477); \
+    const V v496 = V_MAX(v495, v491); \
+    const V v497 = V_GATE(v496, v276); \
+    const V v498 = V_MAX(v497, v474); \
+    const V v499 = V_MIN(v22, v475); \
+    const V v500 = V_MIN(v233, v499); \
+    const V v501 = COPIED_0(7); \
+    const V v502 = V_SUBS(v1, v501); \
+    const V v503 = V_MIN(v502, v500); \
+    const V v504 = V_GATE(v503, v188); \
+    const V v505 = V_MAX(v492, v85); \
+    const V v506 = V_MIN(v134, v386); \
+    const V v507 = V_MIN(v500, v506); \
+    const V v508 = V_GATE(v507, v505); \
+    const V v509 = V_MAX(v508, v504); \
+    const V v510 = V_MIN(v76, v232); \
+    const V v511 = V_MIN(v134, v492); \
+    const V v512 = V_MIN(v187, v321); \
+    const V v513 = V_MAX(v512, v511); \
+    const V v514 = V_MIN(v233, v513); \
+    const V v515 = V_MAX(v514, v510); \
+    const V v516 = V_MIN(v515, v499); \
+    const V v517 = V_MAX(v516, v509); \
+    const V v518 = V_GATE(v517, v47); \
+    const V v519 = V_MAX(v518, v498); \
+    const V v520 = V_MIN(v2, v111); \
+    const V v521 = V_MIN(v275, v475); \
+    const V v522 = V_MIN(v521, v520); \
+    const V v523 = V_GATE(v522, v122); \
+    const V v524 = V_MIN(v75, v241); \
+    const V v525 = V_MIN(v187, v524); \
+    const V v526 = V_MIN(v175, v254); \
+    const V v527 = V_MAX(v174, v526); \
+    const V v528 = V_MIN(v527, v525); \
+    const V v529 = V_MIN(v232, v525); \
+    const V v530 = V_GATE(v529, v176); \
+    const V v531 = V_MAX(v530, v528); \
+    const V v532 = V_GATE(v531, v259); \
+    const V v533 = V_MAX(v532, v523); \
+    const V v534 = V_MIN(v258, v525); \
+    const V v535 = V_MAX(v534, v533); \
+    const V v536 = V_GATE(v535, v33); \
+    const V v537 = V_MAX(v536, v519); \
+    const V v538 = V_MAX(v314, v363); \
+    const V v539 = V_MIN(v232, v524); \
+    const V v540 = V_GATE(v539, v538); \
+    const V v541 = V_MIN(v314, v524); \
+    const V v542 = V_MIN(v166, v541); \
+    const V v543 = V_GATE(v542, v432); \
+    const V v544 = V_MAX(v543, v540); \
+    const V v545 = V_MIN(v429, v541); \
+    const V v546 = V_MAX(v545, v544); \
+    const V v547 = V_GATE(v546, v188); \
+    const V v548 = V_MAX(v547, v537); \
+    const V v549 = V_MIN(v388, v479); \
+    const V v550 = V_MAX(v549, v410); \
+    const V v551 = V_MIN(v550, v521); \
+    const V v552 = V_MIN(v3, v26); \
+    const V v553 = V_MIN(v180, v552); \
+    const V v554 = V_MIN(v553, v551); \
+    const V v555 = V_GATE(v554, v12); \
+    const V v556 = V_MAX(v555, v548); \
+    const V v557 = V_MIN(v3, v111); \
+    const V v558 = V_MIN(v31, v557); \
+    const V v559 = V_MIN(v2, v32); \
+    const V v560 = V_MIN(v357, v559); \
+    const V v561 = V_MAX(v560, v558); \
+    const V v562 = V_MIN(v521, v561); \
+    const V v563 = V_GATE(v562, v122); \
+    const V v564 = V_MAX(v563, v556); \
+    const V v565 = V_MIN(v8, v521); \
+    const V v566 = V_MIN(v552, v565); \
+    const V v567 = V_GATE(v566, v181); \
+    const V v568 = V_MAX(v567, v564); \
+    const V v569 = V_MIN(v2, v49); \
+    const V v570 = V_MIN(v242, v569); \
+    const V v571 = V_GATE(v570, v266); \
+    const V v572 = V_MAX(v571, v568); \
+    const V v573 = V_MIN(v10, v553); \
+    const V v574 = V_MIN(v2, v24); \
+    const V v575 = V_MIN(v100, v574); \
+    const V v576 = V_MAX(v575, v573); \
+    const V v577 = V_MIN(v350, v275); \
+    const V v578 = V_MIN(v577, v576); \
+    const V v579 = V_MIN(v72, v386); \
+    const V v580 = V_MIN(v32, v187); \
+    const V v581 = V_MAX(v31, v580); \
+    const V v582 = V_MIN(v55, v581); \
+    const V v583 = V_MAX(v42, v582); \
+    const V v584 = V_MIN(v583, v579); \
+    const V v585 = V_MAX(v357, v85); \
+    const V v586 = V_MIN(v385, v585); \
+    const V v587 = V_MAX(v586, v584); \
+    const V v588 = V_MIN(v229, v587); \
+    const V v589 = V_MIN(v49, v244); \
+    const V v590 = V_MIN(v387, v589); \
+    const V v591 = V_MAX(v590, v588); \
+    const V v592 = V_MIN(v76, v240); \
+    const V v593 = V_MIN(v592, v591); \
+    const V v594 = V_MAX(v593, v578); \
+    const V v595 = V_MIN(v238, v594); \
+    const V v596 = V_MAX(v595, v572); \
+    const V v597 = V_GATE(v596, v228); \
+    const V v598 = V_MAX(v597, v227); \
+    const V v599 = V_MIN(v249, v87); \
+    const V v600 = V_MIN(v446, v599); \
+    const V v601 = V_MAX(v321, v271); \
+    const V v602 = V_MIN(v89, v446); \
+    const V v603 = V_MIN(v42, v85); \
+    const V v604 = V_MAX(v55, v603); \
+    const V v605 = V_MIN(v604, v602); \
+    const V v606 = V_GATE(v605, v601); \
+    const V v607 = V_MAX(v606, v600); \
+    const V v608 = V_GATE(v607, v479); \
+    const V v609 = V_MIN(v71, v106); \
+    const V v610 = V_MIN(v449, v609); \
+    const V v611 = V_MIN(v75, v249); \
+    const V v612 = V_MAX(v76, v611); \
+    const V v613 = V_MIN(v612, v449); \
+    const V v614 = V_MIN(v19, v450); \
+    const V v615 = V_MAX(v316, v237); \
+    const V v616 = V_MIN(v267, v449); \
+    const V v617 = V_GATE(v616, v615); \
+    const V v618 = V_MAX(v617, v614); \
+    const V v619 = V_GATE(v618, v77); \
+    const V v620 = V_MAX(v619, v613); \
+    const V v621 = V_GATE(v620, v108); \
+    const V v622 = V_MAX(v621, v610); \
+    const V v623 = V_GATE(v622, v440); \
+    const V v624 = V_MAX(v623, v608); \
+    const V v625 = V_SUBS(v501, v1); \
+    const V v626 = V_MAX(v502, v625); \
+    const V v627 = V_MAX(v176, v626); \
+    const V v628 = V_MIN(v120, v244); \
+    const V v629 = V_MIN(v103, v628); \
+    const V v630 = V_MIN(v444, v629); \
+    const V v631 = V_GATE(v630, v627); \
+    const V v632 = V_MAX(v631, v624); \
+    const V v633 = V_MIN(v233, v478); \
+    const V v634 = V_MIN(v602, v633); \
+    const V v635 = V_GATE(v634, v100); \
+    const V v636 = V_MAX(v635, v632); \
+    const V v637 = V_MIN(v438, v478); \
+    const V v638 = V_MIN(v446, v637); \
+    const V v639 = V_GATE(v638, v92); \
+    const V v640 = V_MAX(v639, v636); \
+    const V v641 = V_MIN(v79, v175); \
+    const V v642 = V_MIN(v291, v448); \
+    const V v643 = V_MIN(v251, v87); \
+    const V v644 = V_MIN(v98, v163); \
+    const V v645 = V_MAX(v99, v644); \
+    const V v646 = V_MAX(v104, v645); \
+    const V v647 = V_MIN(v89, v646); \
+    const V v648 = V_MAX(v647, v643); \
+    const V v649 = V_MIN(v478, v648); \
+    const V v650 = V_MAX(v649, v642); \
+    const V v651 = V_MIN(v174, v650); \
+    const V v652 = V_MAX(v651, v641); \
+    const V v653 = V_MIN(v120, v652); \
+    const V v654 = V_MAX(v119, v653); \
+    const V v655 = V_MIN(v654, v444); \
+    const V v656 = V_MAX(v655, v640); \
+    const V v657 = V_GATE(v656, v12); \
+    const V v658 = V_MAX(v657, v598); \
+    const V v659 = V_MIN(v55, v244); \
+    const V v660 = V_MIN(v11, v143); \
+    const V v661 = V_MIN(v444, v660); \
+    const V v662 = V_MIN(v103, v661); \
+    const V v663 = V_MIN(v662, v659); \
+    const V v664 = V_MIN(v267, v663); \
+    const V v665 = V_MIN(v321, v664); \
+    const V v666 = V_GATE(v665, v47); \
+    const V v667 = V_MIN(v108, v663); \
+    const V v668 = V_MIN(v6, v35); \
+    const V v669 = V_MIN(v668, v667); \
+    const V v670 = V_MIN(v251, v663); \
+    const V v671 = V_MAX(v249, v251); \
+    const V v672 = V_MIN(v129, v663); \
+    const V v673 = V_GATE(v672, v671); \
+    const V v674 = V_MAX(v673, v670); \
+    const V v675 = V_GATE(v674, v47); \
+    const V v676 = V_MAX(v675, v669); \
+    const V v677 = V_GATE(v676, v268); \
+    const V v678 = V_MAX(v677, v666); \
+    const V v679 = V_MIN(v668, v664); \
+    const V v680 = V_MAX(v679, v678); \
+    const V v681 = V_GATE(v680, v479); \
+    const V v682 = V_MAX(v681, v658); \
+    const V v683 = V_MIN(v71, v321); \
+    const V v684 = V_MIN(v10, v444); \
+    const V v685 = V_MIN(v135, v684); \
+    const V v686 = V_MIN(v685, v683); \
+    const V v687 = V_GATE(v686, v268); \
+    const V v688 = V_MAX(v439, v463); \
+    const V v689 = V_MIN(v688, v685); \
+    const V v690 = V_GATE(v689, v73); \
+    const V v691 = V_MAX(v690, v687); \
+    const V v692 = V_GATE(v691, v77); \
+    const V v693 = V_MAX(v692, v682); \
+    const V v694 = V_MIN(v478, v662); \
+    const V v695 = V_MIN(v310, v694); \
+    const V v696 = V_MAX(v16, v217); \
+    const V v697 = V_MAX(v138, v696); \
+    const V v698 = V_MIN(v697, v694); \
+    const V v699 = V_GATE(v698, v311); \
+    const V v700 = V_MAX(v699, v695); \
+    const V v701 = V_GATE(v700, v266); \
+    const V v702 = V_MAX(v701, v693); \
+    const V v703 = V_MIN(v99, v684); \
+    const V v704 = V_MIN(v19, v309); \
+    const V v705 = V_MAX(v80, v704); \
+    const V v706 = V_MIN(v705, v684); \
+    const V v707 = V_GATE(v706, v100); \
+    const V v708 = V_MAX(v707, v703); \
+    const V v709 = V_GATE(v708, v188); \
+    const V v710 = V_MAX(v709, v702); \
+    const V v711 = V_MAX(v122, v181); \
+    const V v712 = V_MIN(v76, v6); \
+    const V v713 = V_MIN(v228, v7); \
+    const V v714 = V_MAX(v713, v712); \
+    const V v715 = V_MIN(v11, v714); \
+    const V v716 = V_MIN(v444, v715); \
+    const V v717 = V_GATE(v716, v711); \
+    const V v718 = V_MAX(v717, v710); \
+    const V v719 = V_MIN(v291, v478); \
+    const V v720 = V_MIN(v661, v719); \
+    const V v721 = V_GATE(v720, v104); \
+    const V v722 = V_MAX(v721, v718); \
+    const V v723 = V_MIN(v310, v661); \
+    const V v724 = V_MIN(v448, v723); \
+    const V v725 = V_GATE(v724, v8); \
+    const V v726 = V_MAX(v725, v722); \
+    const V v727 = V_MIN(v6, v448); \
+    const V v728 = V_MIN(v85, v727); \
+    const V v729 = V_MIN(v723, v728); \
+    const V v730 = V_GATE(v729, v167); \
+    const V v731 = V_MAX(v730, v726); \
+    const V v732 = V_MIN(v76, v37); \
+    const V v733 = V_MIN(v10, v732); \
+    const V v734 = V_MIN(v135, v733); \
+    const V v735 = V_MIN(v165, v727); \
+    const V v736 = V_MIN(v175, v735); \
+    const V v737 = V_MIN(v37, v249); \
+    const V v738 = V_MIN(v478, v737); \
+    const V v739 = V_MIN(v103, v738); \
+    const V v740 = V_MAX(v739, v736); \
+    const V v741 = V_MIN(v265, v740); \
+    const V v742 = V_MIN(v660, v741); \
+    const V v743 = V_MAX(v742, v734); \
+    const V v744 = V_MIN(v444, v743); \
+    const V v745 = V_MAX(v744, v731); \
+    const V v746 = V_MIN(v445, v660); \
+    const V v747 = V_MIN(v735, v746); \
+    const V v748 = V_MAX(v747, v745); \
+    result = v748; \
 } while (0)
 
 #define MARGIN_0(result) do { \
     result = V_SPLAT(0); \
-    for (int turn = 0; turn < 8; turn++) { \
-        const ptrdiff_t sign_x = turn & 1 ? -1 : 1, sign_y = turn & 2 ? -1 : 1; \
-        V turned; \
-        COPY_0(turned); \
-        result = V_MAX(result, turned); \
+    for (int which = 0; which < 16; which++) { \
+        if (!(copies[i] >> which & 1)) \
+            continue; \
+        const V flip = V_SPLAT(-COPIES_0[which].inverted); \
+        V own; \
+        COPY_0(own); \
+        result = V_MAX(result, own); \
     } \
 } while (0)
 
-/* Never below the margin, and far cheaper. */
-#define BOUND_0(result) do { \
-    const V v0 = PIXEL(0, 0); \
-    const V v1 = PIXEL(2, 2); \
-    const V v2 = PIXEL(-2, -2); \
-    const V v3 = V_MAX(v2, v1); V_PIN(v3, x); \
-    const V v4 = PIXEL(-2, 2); \
-    const V v5 = V_MAX(v4, v3); V_PIN(v5, x); \
-    const V v6 = PIXEL(2, -2); \
-    const V v7 = V_MAX(v6, v5); V_PIN(v7, x); \
-    const V v8 = PIXEL(0, 3); \
-    const V v9 = V_MAX(v8, v7); V_PIN(v9, x); \
-    const V v10 = PIXEL(3, 0); \
-    const V v11 = V_MAX(v10, v9); V_PIN(v11, x); \
-    const V v12 = PIXEL(0, 2); \
-    const V v13 = V_MAX(v12, v11); V_PIN(v13, x); \
-    const V v14 = PIXEL(4, 1); \
-    const V v15 = V_MAX(v14, v13); V_PIN(v15, x); \
-    const V v16 = PIXEL(-4, 1); \
-    const V v17 = V_MAX(v16, v15); V_PIN(v17, x); \
-    const V v18 = PIXEL(0, -2); \
-    const V v19 = V_MAX(v18, v17); V_PIN(v19, x); \
-    const V v20 = PIXEL(-3, 0); \
-    const V v21 = V_MAX(v20, v19); V_PIN(v21, x); \
-    const V v22 = PIXEL(-4, -1); \
-    const V v23 = V_MAX(v22, v21); V_PIN(v23, x); \
-    const V v24 = PIXEL(4, -1); \
-    const V v25 = V_MAX(v24, v23); V_PIN(v25, x); \
-    const V v26 = PIXEL(-1, -4); \
-    const V v27 = V_MAX(v26, v25); V_PIN(v27, x); \
-    const V v28 = PIXEL(1, 4); \
-    const V v29 = V_MAX(v28, v27); V_PIN(v29, x); \
-    const V v30 = PIXEL(-1, 4); \
-    const V v31 = V_MAX(v30, v29); V_PIN(v31, x); \
-    const V v32 = PIXEL(1, -4); \
-    const V v33 = V_MAX(v32, v31); V_PIN(v33, x); \
-    const V v34 = V_SUBS(v33, v0); V_PIN(v34, x); \
-    const V v35 = V_MIN(v2, v1); V_PIN(v35, x); \
-    const V v36 = V_MIN(v4, v35); V_PIN(v36, x); \
-    const V v37 = V_MIN(v6, v36); V_PIN(v37, x); \
-    const V v38 = V_MIN(v8, v37); V_PIN(v38, x); \
-    const V v39 = V_MIN(v10, v38); V_PIN(v39, x); \
-    const V v40 = V_MIN(v12, v39); V_PIN(v40, x); \
-    const V v41 = V_MIN(v18, v40); V_PIN(v41, x); \
-    const V v42 = V_MIN(v20, v41); V_PIN(v42, x); \
-    const V v43 = PIXEL(0, -3); \
-    const V v44 = V_MIN(v43, v42); V_PIN(v44, x); \
-    const V v45 = PIXEL(-2, 0); \
-    const V v46 = V_MIN(v45, v44); V_PIN(v46, x); \
-    const V v47 = PIXEL(2, 0); \
-    const V v48 = V_MIN(v47, v46); V_PIN(v48, x); \
-    const V v49 = PIXEL(-1, -2); \
-    const V v50 = V_MIN(v49, v48); V_PIN(v50, x); \
-    const V v51 = PIXEL(-1, 2); \
-    const V v52 = V_MIN(v51, v50); V_PIN(v52, x); \
-    const V v53 = PIXEL(-2, 1); \
-    const V v54 = V_MIN(v53, v52); V_PIN(v54, x); \
-    const V v55 = PIXEL(2, 1); \
-    const V v56 = V_MIN(v55, v54); V_PIN(v56, x); \
-    const V v57 = PIXEL(-2, -1); \
-    const V v58 = V_MIN(v57, v56); V_PIN(v58, x); \
-    const V v59 = PIXEL(2, -1); \
-    const V v60 = V_MIN(v59, v58); V_PIN(v60, x); \
-    const V v61 = PIXEL(1, 2); \
-    const V v62 = V_MIN(v61, v60); V_PIN(v62, x); \
-    const V v63 = PIXEL(1, -2); \
-    const V v64 = V_MIN(v63, v62); V_PIN(v64, x); \
-    const V v65 = V_SUBS(v0, v64); V_PIN(v65, x); \
-    const V v66 = V_MAX(v65, v34); V_PIN(v66, x); \
-    result = v66; \
+/* Whether a copy may accept, from a bit for each test. */
+#define COPIED_TEST(i, side) tests[COPIES_0[which].moved[i]][(side) ^ COPIES_0[which].inverted]
+#define SIEVE(result) do { \
+    const V v0 = COPIED_TEST(42, 1); \
+    const V v1 = COPIED_TEST(39, 1); \
+    const V v2 = V_AND(v1, v0); \
+    const V v3 = COPIED_TEST(23, 1); \
+    const V v4 = V_AND(v3, v2); \
+    const V v5 = COPIED_TEST(43, 1); \
+    const V v6 = COPIED_TEST(32, 1); \
+    const V v7 = V_AND(v6, v5); \
+    const V v8 = COPIED_TEST(44, 1); \
+    const V v9 = COPIED_TEST(29, 1); \
+    const V v10 = V_AND(v9, v8); \
+    const V v11 = V_AND(v10, v7); \
+    const V v12 = COPIED_TEST(27, 1); \
+    const V v13 = COPIED_TEST(4, 1); \
+    const V v14 = V_AND(v13, v12); \
+    const V v15 = COPIED_TEST(20, 1); \
+    const V v16 = COPIED_TEST(45, 1); \
+    const V v17 = V_AND(v16, v15); \
+    const V v18 = COPIED_TEST(14, 1); \
+    const V v19 = COPIED_TEST(11, 1); \
+    const V v20 = V_OR(v19, v18); \
+    const V v21 = V_OR(v20, v17); \
+    const V v22 = COPIED_TEST(22, 1); \
+    const V v23 = V_AND(v22, v21); \
+    const V v24 = COPIED_TEST(0, 1); \
+    const V v25 = V_OR(v24, v23); \
+    const V v26 = V_OR(v25, v14); \
+    const V v27 = COPIED_TEST(34, 1); \
+    const V v28 = V_AND(v27, v26); \
+    const V v29 = V_OR(v28, v11); \
+    const V v30 = V_AND(v29, v4); \
+    const V v31 = COPIED_TEST(35, 1); \
+    const V v32 = COPIED_TEST(9, 1); \
+    const V v33 = V_AND(v32, v31); \
+    const V v34 = V_AND(v33, v30); \
+    const V v35 = COPIED_TEST(39, 0); \
+    const V v36 = COPIED_TEST(22, 0); \
+    const V v37 = V_AND(v36, v35); \
+    const V v38 = COPIED_TEST(1, 0); \
+    const V v39 = COPIED_TEST(27, 0); \
+    const V v40 = V_AND(v39, v38); \
+    const V v41 = COPIED_TEST(41, 0); \
+    const V v42 = COPIED_TEST(38, 0); \
+    const V v43 = V_AND(v42, v41); \
+    const V v44 = COPIED_TEST(41, 1); \
+    const V v45 = V_OR(v44, v43); \
+    const V v46 = COPIED_TEST(19, 0); \
+    const V v47 = V_AND(v46, v45); \
+    const V v48 = COPIED_TEST(19, 1); \
+    const V v49 = V_OR(v48, v47); \
+    const V v50 = V_AND(v49, v40); \
+    const V v51 = COPIED_TEST(36, 0); \
+    const V v52 = COPIED_TEST(35, 0); \
+    const V v53 = V_AND(v52, v51); \
+    const V v54 = COPIED_TEST(20, 0); \
+    const V v55 = COPIED_TEST(0, 0); \
+    const V v56 = V_AND(v55, v54); \
+    const V v57 = COPIED_TEST(18, 1); \
+    const V v58 = V_OR(v57, v56); \
+    const V v59 = V_AND(v58, v53); \
+    const V v60 = COPIED_TEST(36, 1); \
+    const V v61 = V_OR(v60, v59); \
+    const V v62 = COPIED_TEST(42, 0); \
+    const V v63 = V_AND(v62, v61); \
+    const V v64 = COPIED_TEST(12, 0); \
+    const V v65 = COPIED_TEST(12, 1); \
+    const V v66 = V_OR(v65, v64); \
+    const V v67 = COPIED_TEST(46, 1); \
+    const V v68 = V_OR(v67, v66); \
+    const V v69 = COPIED_TEST(1, 1); \
+    const V v70 = V_AND(v69, v68); \
+    const V v71 = V_OR(v70, v63); \
+    const V v72 = COPIED_TEST(40, 0); \
+    const V v73 = V_OR(v31, v72); \
+    const V v74 = V_AND(v51, v73); \
+    const V v75 = COPIED_TEST(34, 0); \
+    const V v76 = V_OR(v27, v75); \
+    const V v77 = V_AND(v0, v76); \
+    const V v78 = V_OR(v77, v74); \
+    const V v79 = V_OR(v78, v71); \
+    const V v80 = V_OR(v79, v50); \
+    const V v81 = COPIED_TEST(26, 0); \
+    const V v82 = V_AND(v81, v80); \
+    const V v83 = COPIED_TEST(25, 0); \
+    const V v84 = V_OR(v54, v83); \
+    const V v85 = COPIED_TEST(2, 0); \
+    const V v86 = V_AND(v85, v62); \
+    const V v87 = COPIED_TEST(2, 1); \
+    const V v88 = V_OR(v87, v86); \
+    const V v89 = V_OR(v88, v84); \
+    const V v90 = COPIED_TEST(31, 0); \
+    const V v91 = V_AND(v90, v89); \
+    const V v92 = V_OR(v91, v82); \
+    const V v93 = COPIED_TEST(3, 0); \
+    const V v94 = V_AND(v93, v92); \
+    const V v95 = V_OR(v54, v15); \
+    const V v96 = V_AND(v9, v95); \
+    const V v97 = V_OR(v96, v94); \
+    const V v98 = COPIED_TEST(30, 0); \
+    const V v99 = V_AND(v24, v98); \
+    const V v100 = COPIED_TEST(45, 0); \
+    const V v101 = V_AND(v100, v99); \
+    const V v102 = COPIED_TEST(5, 1); \
+    const V v103 = COPIED_TEST(5, 0); \
+    const V v104 = V_OR(v103, v102); \
+    const V v105 = V_AND(v104, v101); \
+    const V v106 = COPIED_TEST(8, 0); \
+    const V v107 = V_OR(v106, v105); \
+    const V v108 = COPIED_TEST(16, 0); \
+    const V v109 = COPIED_TEST(8, 1); \
+    const V v110 = V_OR(v109, v108); \
+    const V v111 = V_OR(v110, v107); \
+    const V v112 = V_AND(v62, v111); \
+    const V v113 = COPIED_TEST(6, 0); \
+    const V v114 = V_OR(v113, v102); \
+    const V v115 = COPIED_TEST(6, 1); \
+    const V v116 = V_OR(v115, v114); \
+    const V v117 = V_AND(v54, v116); \
+    const V v118 = V_OR(v13, v117); \
+    const V v119 = V_OR(v15, v118); \
+    const V v120 = COPIED_TEST(15, 0); \
+    const V v121 = V_AND(v120, v119); \
+    const V v122 = V_OR(v121, v112); \
+    const V v123 = COPIED_TEST(33, 1); \
+    const V v124 = COPIED_TEST(33, 0); \
+    const V v125 = V_OR(v124, v123); \
+    const V v126 = V_AND(v18, v125); \
+    const V v127 = V_OR(v38, v69); \
+    const V v128 = V_AND(v54, v127); \
+    const V v129 = V_OR(v32, v128); \
+    const V v130 = COPIED_TEST(3, 1); \
+    const V v131 = V_AND(v130, v129); \
+    const V v132 = V_OR(v131, v126); \
+    const V v133 = V_OR(v132, v122); \
+    const V v134 = COPIED_TEST(47, 0); \
+    const V v135 = COPIED_TEST(28, 0); \
+    const V v136 = V_AND(v135, v134); \
+    const V v137 = COPIED_TEST(15, 1); \
+    const V v138 = V_OR(v137, v136); \
+    const V v139 = V_AND(v54, v138); \
+    const V v140 = COPIED_TEST(14, 0); \
+    const V v141 = V_OR(v140, v139); \
+    const V v142 = V_OR(v141, v133); \
+    const V v143 = V_AND(v81, v142); \
+    const V v144 = COPIED_TEST(44, 0); \
+    const V v145 = V_OR(v144, v87); \
+    const V v146 = COPIED_TEST(40, 1); \
+    const V v147 = V_AND(v146, v145); \
+    const V v148 = V_AND(v62, v103); \
+    const V v149 = V_OR(v113, v148); \
+    const V v150 = V_OR(v0, v149); \
+    const V v151 = V_AND(v42, v150); \
+    const V v152 = V_OR(v151, v147); \
+    const V v153 = COPIED_TEST(28, 1); \
+    const V v154 = V_OR(v153, v152); \
+    const V v155 = COPIED_TEST(26, 1); \
+    const V v156 = V_AND(v155, v154); \
+    const V v157 = V_OR(v156, v143); \
+    const V v158 = V_OR(v157, v97); \
+    const V v159 = COPIED_TEST(31, 1); \
+    const V v160 = COPIED_TEST(10, 0); \
+    const V v161 = V_AND(v160, v159); \
+    const V v162 = V_OR(v161, v158); \
+    const V v163 = COPIED_TEST(13, 1); \
+    const V v164 = V_AND(v163, v162); \
+    const V v165 = V_OR(v87, v159); \
+    const V v166 = V_AND(v144, v165); \
+    const V v167 = V_AND(v44, v60); \
+    const V v168 = V_AND(v54, v52); \
+    const V v169 = COPIED_TEST(23, 0); \
+    const V v170 = V_OR(v169, v3); \
+    const V v171 = V_AND(v31, v170); \
+    const V v172 = V_OR(v171, v168); \
+    const V v173 = COPIED_TEST(32, 0); \
+    const V v174 = V_OR(v173, v172); \
+    const V v175 = COPIED_TEST(43, 0); \
+    const V v176 = V_AND(v175, v174); \
+    const V v177 = COPIED_TEST(29, 0); \
+    const V v178 = V_OR(v177, v176); \
+    const V v179 = V_OR(v9, v178); \
+    const V v180 = COPIED_TEST(37, 0); \
+    const V v181 = V_AND(v180, v179); \
+    const V v182 = V_OR(v181, v167); \
+    const V v183 = COPIED_TEST(9, 0); \
+    const V v184 = V_AND(v183, v182); \
+    const V v185 = V_AND(v41, v66); \
+    const V v186 = COPIED_TEST(10, 1); \
+    const V v187 = V_OR(v186, v160); \
+    const V v188 = COPIED_TEST(37, 1); \
+    const V v189 = V_AND(v188, v187); \
+    const V v190 = V_OR(v189, v185); \
+    const V v191 = V_OR(v60, v190); \
+    const V v192 = V_AND(v32, v191); \
+    const V v193 = V_OR(v192, v184); \
+    const V v194 = V_AND(v123, v193); \
+    const V v195 = V_OR(v194, v166); \
+    const V v196 = V_AND(v81, v153); \
+    const V v197 = COPIED_TEST(16, 1); \
+    const V v198 = V_AND(v42, v197); \
+    const V v199 = COPIED_TEST(46, 0); \
+    const V v200 = V_OR(v38, v199); \
+    const V v201 = COPIED_TEST(38, 1); \
+    const V v202 = V_AND(v201, v200); \
+    const V v203 = COPIED_TEST(7, 1); \
+    const V v204 = V_OR(v203, v202); \
+    const V v205 = V_OR(v204, v198); \
+    const V v206 = V_AND(v135, v205); \
+    const V v207 = V_OR(v206, v196); \
+    const V v208 = V_AND(v124, v207); \
+    const V v209 = V_OR(v67, v199); \
+    const V v210 = V_OR(v170, v209); \
+    const V v211 = V_AND(v83, v210); \
+    const V v212 = V_OR(v55, v211); \
+    const V v213 = V_OR(v24, v212); \
+    const V v214 = V_AND(v153, v213); \
+    const V v215 = V_OR(v214, v208); \
+    const V v216 = V_OR(v215, v195); \
+    const V v217 = COPIED_TEST(13, 0); \
+    const V v218 = V_AND(v217, v216); \
+    const V v219 = V_OR(v218, v164); \
+    const V v220 = V_AND(v219, v37); \
+    const V v221 = V_AND(v186, v201); \
+    const V v222 = COPIED_TEST(30, 1); \
+    const V v223 = V_OR(v98, v222); \
+    const V v224 = V_AND(v12, v197); \
+    const V v225 = V_AND(v81, v109); \
+    const V v226 = V_OR(v225, v224); \
+    const V v227 = V_OR(v226, v223); \
+    const V v228 = V_OR(v90, v159); \
+    const V v229 = V_OR(v228, v227); \
+    const V v230 = V_AND(v229, v221); \
+    const V v231 = V_OR(v160, v230); \
+    const V v232 = COPIED_TEST(48, 1); \
+    const V v233 = V_AND(v19, v232); \
+    const V v234 = COPIED_TEST(11, 0); \
+    const V v235 = V_OR(v234, v233); \
+    const V v236 = V_OR(v235, v231); \
+    const V v237 = V_AND(v173, v236); \
+    const V v238 = V_OR(v75, v237); \
+    const V v239 = V_AND(v62, v15); \
+    const V v240 = V_AND(v10, v239); \
+    const V v241 = COPIED_TEST(48, 0); \
+    const V v242 = V_OR(v241, v240); \
+    const V v243 = V_AND(v3, v242); \
+    const V v244 = V_AND(v54, v46); \
+    const V v245 = COPIED_TEST(17, 0); \
+    const V v246 = V_AND(v9, v245); \
+    const V v247 = COPIED_TEST(4, 0); \
+    const V v248 = V_OR(v247, v24); \
+    const V v249 = V_OR(v13, v248); \
+    const V v250 = V_AND(v249, v246); \
+    const V v251 = V_AND(v197, v24); \
+    const V v252 = V_OR(v251, v250); \
+    const V v253 = V_OR(v85, v137); \
+    const V v254 = V_OR(v253, v252); \
+    const V v255 = V_AND(v254, v244); \
+    const V v256 = V_AND(v109, v120); \
+    const V v257 = V_AND(v15, v256); \
+    const V v258 = V_OR(v55, v257); \
+    const V v259 = V_OR(v66, v258); \
+    const V v260 = V_OR(v241, v259); \
+    const V v261 = V_AND(v169, v260); \
+    const V v262 = V_OR(v261, v255); \
+    const V v263 = COPIED_TEST(18, 0); \
+    const V v264 = V_AND(v263, v262); \
+    const V v265 = V_OR(v264, v243); \
+    const V v266 = V_AND(v169, v98); \
+    const V v267 = V_OR(v266, v265); \
+    const V v268 = V_AND(v5, v267); \
+    const V v269 = V_OR(v19, v234); \
+    const V v270 = V_AND(v177, v269); \
+    const V v271 = V_OR(v270, v268); \
+    const V v272 = V_AND(v81, v9); \
+    const V v273 = V_OR(v272, v271); \
+    const V v274 = V_AND(v6, v273); \
+    const V v275 = COPIED_TEST(25, 1); \
+    const V v276 = V_AND(v62, v275); \
+    const V v277 = V_AND(v54, v263); \
+    const V v278 = V_AND(v155, v3); \
+    const V v279 = COPIED_TEST(21, 1); \
+    const V v280 = V_OR(v279, v278); \
+    const V v281 = V_AND(v120, v280); \
+    const V v282 = V_AND(v279, v137); \
+    const V v283 = V_OR(v222, v282); \
+    const V v284 = V_AND(v169, v283); \
+    const V v285 = V_OR(v284, v281); \
+    const V v286 = V_AND(v140, v137); \
+    const V v287 = V_OR(v54, v286); \
+    const V v288 = V_AND(v22, v287); \
+    const V v289 = V_OR(v81, v288); \
+    const V v290 = V_OR(v98, v289); \
+    const V v291 = V_AND(v3, v290); \
+    const V v292 = V_AND(v48, v67); \
+    const V v293 = V_OR(v57, v263); \
+    const V v294 = V_OR(v16, v100); \
+    const V v295 = V_AND(v186, v294); \
+    const V v296 = V_OR(v160, v295); \
+    const V v297 = V_OR(v296, v293); \
+    const V v298 = V_OR(v135, v297); \
+    const V v299 = V_AND(v169, v298); \
+    const V v300 = V_OR(v46, v299); \
+    const V v301 = V_OR(v300, v292); \
+    const V v302 = COPIED_TEST(21, 0); \
+    const V v303 = V_AND(v302, v301); \
+    const V v304 = V_OR(v303, v291); \
+    const V v305 = V_OR(v304, v285); \
+    const V v306 = V_AND(v0, v305); \
+    const V v307 = V_OR(v306, v277); \
+    const V v308 = V_OR(v307, v276); \
+    const V v309 = V_AND(v27, v308); \
+    const V v310 = V_OR(v309, v274); \
+    const V v311 = V_OR(v310, v238); \
+    const V v312 = V_AND(v33, v311); \
+    const V v313 = V_AND(v247, v140); \
+    const V v314 = V_AND(v66, v313); \
+    const V v315 = V_OR(v27, v314); \
+    const V v316 = V_AND(v232, v315); \
+    const V v317 = V_OR(v62, v316); \
+    const V v318 = V_OR(v0, v241); \
+    const V v319 = V_OR(v318, v317); \
+    const V v320 = V_AND(v113, v319); \
+    const V v321 = V_OR(v115, v320); \
+    const V v322 = V_OR(v197, v321); \
+    const V v323 = V_AND(v146, v322); \
+    const V v324 = V_OR(v72, v323); \
+    const V v325 = V_AND(v22, v324); \
+    const V v326 = V_OR(v177, v9); \
+    const V v327 = V_AND(v36, v326); \
+    const V v328 = V_OR(v327, v325); \
+    const V v329 = V_AND(v39, v328); \
+    const V v330 = V_OR(v42, v329); \
+    const V v331 = V_AND(v81, v330); \
+    const V v332 = V_OR(v81, v6); \
+    const V v333 = V_AND(v46, v332); \
+    const V v334 = V_OR(v333, v331); \
+    const V v335 = V_OR(v81, v188); \
+    const V v336 = V_OR(v241, v335); \
+    const V v337 = V_AND(v12, v336); \
+    const V v338 = V_OR(v39, v12); \
+    const V v339 = V_OR(v51, v60); \
+    const V v340 = V_AND(v153, v339); \
+    const V v341 = V_OR(v217, v340); \
+    const V v342 = V_OR(v341, v338); \
+    const V v343 = V_AND(v155, v342); \
+    const V v344 = V_OR(v343, v337); \
+    const V v345 = V_OR(v344, v334); \
+    const V v346 = V_AND(v48, v41); \
+    const V v347 = V_OR(v275, v346); \
+    const V v348 = V_OR(v180, v347); \
+    const V v349 = V_OR(v348, v345); \
+    const V v350 = COPIED_TEST(17, 1); \
+    const V v351 = V_AND(v350, v349); \
+    const V v352 = V_AND(v186, v177); \
+    const V v353 = V_AND(v65, v57); \
+    const V v354 = V_AND(v85, v201); \
+    const V v355 = V_OR(v12, v354); \
+    const V v356 = V_AND(v355, v353); \
+    const V v357 = V_OR(v263, v356); \
+    const V v358 = V_OR(v144, v8); \
+    const V v359 = V_OR(v358, v357); \
+    const V v360 = V_OR(v16, v359); \
+    const V v361 = V_AND(v360, v352); \
+    const V v362 = V_OR(v350, v245); \
+    const V v363 = V_AND(v173, v362); \
+    const V v364 = V_OR(v363, v361); \
+    const V v365 = V_OR(v350, v44); \
+    const V v366 = V_OR(v106, v109); \
+    const V v367 = V_AND(v245, v366); \
+    const V v368 = V_OR(v130, v367); \
+    const V v369 = V_OR(v368, v365); \
+    const V v370 = V_AND(v48, v369); \
+    const V v371 = V_OR(v57, v370); \
+    const V v372 = V_AND(v6, v371); \
+    const V v373 = V_AND(v5, v46); \
+    const V v374 = V_AND(v52, v160); \
+    const V v375 = V_OR(v186, v374); \
+    const V v376 = V_AND(v62, v375); \
+    const V v377 = V_OR(v376, v373); \
+    const V v378 = V_OR(v48, v377); \
+    const V v379 = V_AND(v12, v378); \
+    const V v380 = V_OR(v293, v339); \
+    const V v381 = V_OR(v13, v160); \
+    const V v382 = V_OR(v5, v362); \
+    const V v383 = V_AND(v27, v382); \
+    const V v384 = V_OR(v75, v383); \
+    const V v385 = V_OR(v188, v384); \
+    const V v386 = V_AND(v186, v385); \
+    const V v387 = V_OR(v247, v386); \
+    const V v388 = V_OR(v387, v381); \
+    const V v389 = V_OR(v388, v380); \
+    const V v390 = V_AND(v279, v389); \
+    const V v391 = V_OR(v390, v379); \
+    const V v392 = V_OR(v39, v391); \
+    const V v393 = V_AND(v9, v392); \
+    const V v394 = V_OR(v393, v372); \
+    const V v395 = V_OR(v394, v364); \
+    const V v396 = V_AND(v188, v124); \
+    const V v397 = V_OR(v180, v396); \
+    const V v398 = V_OR(v397, v395); \
+    const V v399 = V_AND(v19, v398); \
+    const V v400 = V_OR(v399, v351); \
+    const V v401 = V_AND(v64, v12); \
+    const V v402 = V_AND(v186, v39); \
+    const V v403 = V_OR(v402, v401); \
+    const V v404 = V_AND(v350, v403); \
+    const V v405 = V_AND(v8, v83); \
+    const V v406 = V_OR(v175, v405); \
+    const V v407 = V_AND(v245, v406); \
+    const V v408 = V_OR(v407, v404); \
+    const V v409 = V_OR(v42, v408); \
+    const V v410 = V_AND(v234, v409); \
+    const V v411 = V_OR(v410, v400); \
+    const V v412 = V_AND(v55, v411); \
+    const V v413 = V_OR(v412, v312); \
+    const V v414 = V_AND(v1, v413); \
+    const V v415 = V_OR(v414, v220); \
+    const V v416 = V_OR(v415, v34); \
+    result = v416; \
 } while (0)
 
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
@@ -1786,8 +1621,13 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_LANES 64
 #define V_LOAD(p) _mm512_loadu_si512((const void *)(p))
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
+#define V_PUT(p, a) do { V_STORE(p, a); __asm__ volatile("" ::: "memory"); } while (0)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
+#define V_AND(a, b) _mm512_and_si512(a, b)
+#define V_OR(a, b) _mm512_or_si512(a, b)
+#define V_XOR(a, b) _mm512_xor_si512(a, b)
+#define V_ADD(a, b) _mm512_add_epi8(a, b)
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu8(a, b)
@@ -1816,12 +1656,38 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
     }
 }
 
+/* For each of eight vectors from `at` on, set a bit for each copy that may accept one of its pixels. */
+V_TARGET OUT_OF_LINE static void sieve_8_avx512(const uint8_t *const *window, ptrdiff_t at, ptrdiff_t last,
+    int32_t lowest, uint16_t *copies)
+{
+    const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
+    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 49; i++) {
+        V brighter = V_SPLAT(0), darker = brighter;
+        UNROLL for (int k = 7; k >= 0; k--) {
+            const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
+            const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[i][0], OFFSETS_0[i][1]);
+            const V low = V_SUBS(centre, bar), lowered = V_SUBS(pixel, bar);
+            const V above = V_SUBS(lowered, centre), below = V_SUBS(low, pixel);
+            brighter = V_ADD(V_ADD(brighter, brighter), V_MIN(above, one));
+            darker = V_ADD(V_ADD(darker, darker), V_MIN(below, one));
+        }
+        tests[i][0] = brighter, tests[i][1] = darker;
+    }
+    for (int which = 0; which < 16; which++) {
+        V passed;
+        SIEVE(passed);
+        UNROLL for (int k = 0; k < 8; k++) {
+            const V own = V_AND(passed, V_SPLAT(1 << k));
+            copies[k] = (uint16_t)((which ? copies[k] : 0) | (V_ABOVE(own, V_SPLAT(0)) != 0) << which);
+        }
+    }
+}
+
 V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
@@ -1829,15 +1695,18 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
     for (ptrdiff_t at = from; at < to;) {
         const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
-            ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+        uint16_t copies[MARKS];
+        for (int i = 0; at < end; at += V_LANES, i++) {
+            if (i % 8 == 0 && lowest > 1)
+                sieve_8_avx512(window, at, last, lowest, copies + i);
+            if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
+                copies[i] = 0xffff;
+            V_PUT(out + at, skipped);
+            open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -1858,8 +1727,13 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PUT
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
+#undef V_ADD
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -2090,8 +1964,13 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_LANES 32
 #define V_LOAD(p) _mm512_loadu_si512((const void *)(p))
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
+#define V_PUT(p, a) do { V_STORE(p, a); __asm__ volatile("" ::: "memory"); } while (0)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi16((int16_t)(n))
+#define V_AND(a, b) _mm512_and_si512(a, b)
+#define V_OR(a, b) _mm512_or_si512(a, b)
+#define V_XOR(a, b) _mm512_xor_si512(a, b)
+#define V_ADD(a, b) _mm512_add_epi16(a, b)
 #define V_MIN(a, b) _mm512_min_epu16(a, b)
 #define V_MAX(a, b) _mm512_max_epu16(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu16(a, b)
@@ -2120,12 +1999,38 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
     }
 }
 
+/* For each of eight vectors from `at` on, set a bit for each copy that may accept one of its pixels. */
+V_TARGET OUT_OF_LINE static void sieve_16_avx512(const uint16_t *const *window, ptrdiff_t at, ptrdiff_t last,
+    int32_t lowest, uint16_t *copies)
+{
+    const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
+    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 49; i++) {
+        V brighter = V_SPLAT(0), darker = brighter;
+        UNROLL for (int k = 7; k >= 0; k--) {
+            const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
+            const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[i][0], OFFSETS_0[i][1]);
+            const V low = V_SUBS(centre, bar), lowered = V_SUBS(pixel, bar);
+            const V above = V_SUBS(lowered, centre), below = V_SUBS(low, pixel);
+            brighter = V_ADD(V_ADD(brighter, brighter), V_MIN(above, one));
+            darker = V_ADD(V_ADD(darker, darker), V_MIN(below, one));
+        }
+        tests[i][0] = brighter, tests[i][1] = darker;
+    }
+    for (int which = 0; which < 16; which++) {
+        V passed;
+        SIEVE(passed);
+        UNROLL for (int k = 0; k < 8; k++) {
+            const V own = V_AND(passed, V_SPLAT(1 << k));
+            copies[k] = (uint16_t)((which ? copies[k] : 0) | (V_ABOVE(own, V_SPLAT(0)) != 0) << which);
+        }
+    }
+}
+
 V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[9];
     V margin;
     fetch_window_16_avx512(run, y, window);
@@ -2133,15 +2038,18 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
     for (ptrdiff_t at = from; at < to;) {
         const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
-            ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+        uint16_t copies[MARKS];
+        for (int i = 0; at < end; at += V_LANES, i++) {
+            if (i % 8 == 0 && lowest > 1)
+                sieve_16_avx512(window, at, last, lowest, copies + i);
+            if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
+                copies[i] = 0xffff;
+            V_PUT(out + at, skipped);
+            open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -2162,8 +2070,13 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PUT
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
+#undef V_ADD
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -2398,10 +2311,15 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_LANES 32
 #define V_LOAD(p) _mm256_loadu_si256((const V *)(p))
 #define V_STORE(p, a) _mm256_storeu_si256((V *)(p), a)
+#define V_PUT(p, a) do { V_STORE(p, a); __asm__ volatile("" ::: "memory"); } while (0)
 #define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm256_set1_epi8((int8_t)(n))
 #define V_MIN(a, b) _mm256_min_epu8(a, b)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
+#define V_AND(a, b) _mm256_and_si256(a, b)
+#define V_OR(a, b) _mm256_or_si256(a, b)
+#define V_XOR(a, b) _mm256_xor_si256(a, b)
+#define V_ADD(a, b) _mm256_add_epi8(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu8(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi8(V_MIN(a, b), a)
 #define V_GATE(a, b) _mm256_andnot_si256(V_AT_MOST(a, b), a)
@@ -2429,12 +2347,38 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
     }
 }
 
+/* For each of eight vectors from `at` on, set a bit for each copy that may accept one of its pixels. */
+V_TARGET OUT_OF_LINE static void sieve_8_avx2(const uint8_t *const *window, ptrdiff_t at, ptrdiff_t last,
+    int32_t lowest, uint16_t *copies)
+{
+    const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
+    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 49; i++) {
+        V brighter = V_SPLAT(0), darker = brighter;
+        UNROLL for (int k = 7; k >= 0; k--) {
+            const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
+            const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[i][0], OFFSETS_0[i][1]);
+            const V low = V_SUBS(centre, bar), lowered = V_SUBS(pixel, bar);
+            const V above = V_SUBS(lowered, centre), below = V_SUBS(low, pixel);
+            brighter = V_ADD(V_ADD(brighter, brighter), V_MIN(above, one));
+            darker = V_ADD(V_ADD(darker, darker), V_MIN(below, one));
+        }
+        tests[i][0] = brighter, tests[i][1] = darker;
+    }
+    for (int which = 0; which < 16; which++) {
+        V passed;
+        SIEVE(passed);
+        UNROLL for (int k = 0; k < 8; k++) {
+            const V own = V_AND(passed, V_SPLAT(1 << k));
+            copies[k] = (uint16_t)((which ? copies[k] : 0) | (V_ABOVE(own, V_SPLAT(0)) != 0) << which);
+        }
+    }
+}
+
 V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
@@ -2442,15 +2386,18 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
     for (ptrdiff_t at = from; at < to;) {
         const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
-            ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+        uint16_t copies[MARKS];
+        for (int i = 0; at < end; at += V_LANES, i++) {
+            if (i % 8 == 0 && lowest > 1)
+                sieve_8_avx2(window, at, last, lowest, copies + i);
+            if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
+                copies[i] = 0xffff;
+            V_PUT(out + at, skipped);
+            open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -2471,10 +2418,15 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PUT
 #undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
+#undef V_ADD
 #undef V_SUBS
 #undef V_AT_MOST
 #undef V_GATE
@@ -2708,10 +2660,15 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) _mm256_loadu_si256((const V *)(p))
 #define V_STORE(p, a) _mm256_storeu_si256((V *)(p), a)
+#define V_PUT(p, a) do { V_STORE(p, a); __asm__ volatile("" ::: "memory"); } while (0)
 #define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm256_set1_epi16((int16_t)(n))
 #define V_MIN(a, b) _mm256_min_epu16(a, b)
 #define V_MAX(a, b) _mm256_max_epu16(a, b)
+#define V_AND(a, b) _mm256_and_si256(a, b)
+#define V_OR(a, b) _mm256_or_si256(a, b)
+#define V_XOR(a, b) _mm256_xor_si256(a, b)
+#define V_ADD(a, b) _mm256_add_epi16(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu16(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi16(V_MIN(a, b), a)
 #define V_GATE(a, b) _mm256_andnot_si256(V_AT_MOST(a, b), a)
@@ -2739,12 +2696,38 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
     }
 }
 
+/* For each of eight vectors from `at` on, set a bit for each copy that may accept one of its pixels. */
+V_TARGET OUT_OF_LINE static void sieve_16_avx2(const uint16_t *const *window, ptrdiff_t at, ptrdiff_t last,
+    int32_t lowest, uint16_t *copies)
+{
+    const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
+    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 49; i++) {
+        V brighter = V_SPLAT(0), darker = brighter;
+        UNROLL for (int k = 7; k >= 0; k--) {
+            const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
+            const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[i][0], OFFSETS_0[i][1]);
+            const V low = V_SUBS(centre, bar), lowered = V_SUBS(pixel, bar);
+            const V above = V_SUBS(lowered, centre), below = V_SUBS(low, pixel);
+            brighter = V_ADD(V_ADD(brighter, brighter), V_MIN(above, one));
+            darker = V_ADD(V_ADD(darker, darker), V_MIN(below, one));
+        }
+        tests[i][0] = brighter, tests[i][1] = darker;
+    }
+    for (int which = 0; which < 16; which++) {
+        V passed;
+        SIEVE(passed);
+        UNROLL for (int k = 0; k < 8; k++) {
+            const V own = V_AND(passed, V_SPLAT(1 << k));
+            copies[k] = (uint16_t)((which ? copies[k] : 0) | (V_ABOVE(own, V_SPLAT(0)) != 0) << which);
+        }
+    }
+}
+
 V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[9];
     V margin;
     fetch_window_16_avx2(run, y, window);
@@ -2752,15 +2735,18 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
     for (ptrdiff_t at = from; at < to;) {
         const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
-            ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+        uint16_t copies[MARKS];
+        for (int i = 0; at < end; at += V_LANES, i++) {
+            if (i % 8 == 0 && lowest > 1)
+                sieve_16_avx2(window, at, last, lowest, copies + i);
+            if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
+                copies[i] = 0xffff;
+            V_PUT(out + at, skipped);
+            open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -2781,10 +2767,15 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PUT
 #undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
+#undef V_ADD
 #undef V_SUBS
 #undef V_AT_MOST
 #undef V_GATE
@@ -3022,8 +3013,13 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) _mm_loadu_si128((const V *)(p))
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
+#define V_PUT(p, a) do { V_STORE(p, a); __asm__ volatile("" ::: "memory"); } while (0)
 #define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
+#define V_AND(a, b) _mm_and_si128(a, b)
+#define V_OR(a, b) _mm_or_si128(a, b)
+#define V_XOR(a, b) _mm_xor_si128(a, b)
+#define V_ADD(a, b) _mm_add_epi8(a, b)
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_MIN(a, b) _mm_min_epu8(a, b)
 #define V_MAX(a, b) _mm_max_epu8(a, b)
@@ -3053,12 +3049,38 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
     }
 }
 
+/* For each of eight vectors from `at` on, set a bit for each copy that may accept one of its pixels. */
+V_TARGET OUT_OF_LINE static void sieve_8_sse2(const uint8_t *const *window, ptrdiff_t at, ptrdiff_t last,
+    int32_t lowest, uint16_t *copies)
+{
+    const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
+    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 49; i++) {
+        V brighter = V_SPLAT(0), darker = brighter;
+        UNROLL for (int k = 7; k >= 0; k--) {
+            const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
+            const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[i][0], OFFSETS_0[i][1]);
+            const V low = V_SUBS(centre, bar), lowered = V_SUBS(pixel, bar);
+            const V above = V_SUBS(lowered, centre), below = V_SUBS(low, pixel);
+            brighter = V_ADD(V_ADD(brighter, brighter), V_MIN(above, one));
+            darker = V_ADD(V_ADD(darker, darker), V_MIN(below, one));
+        }
+        tests[i][0] = brighter, tests[i][1] = darker;
+    }
+    for (int which = 0; which < 16; which++) {
+        V passed;
+        SIEVE(passed);
+        UNROLL for (int k = 0; k < 8; k++) {
+            const V own = V_AND(passed, V_SPLAT(1 << k));
+            copies[k] = (uint16_t)((which ? copies[k] : 0) | (V_ABOVE(own, V_SPLAT(0)) != 0) << which);
+        }
+    }
+}
+
 V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
@@ -3066,15 +3088,18 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
     for (ptrdiff_t at = from; at < to;) {
         const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
-            ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+        uint16_t copies[MARKS];
+        for (int i = 0; at < end; at += V_LANES, i++) {
+            if (i % 8 == 0 && lowest > 1)
+                sieve_8_sse2(window, at, last, lowest, copies + i);
+            if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
+                copies[i] = 0xffff;
+            V_PUT(out + at, skipped);
+            open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -3095,8 +3120,13 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PUT
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
+#undef V_ADD
 #undef V_SUBS
 #undef V_MIN
 #undef V_MAX
@@ -3328,8 +3358,12 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_LANES 8
 #define V_LOAD(p) _mm_loadu_si128((const V *)(p))
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
+#define V_PUT(p, a) do { V_STORE(p, a); __asm__ volatile("" ::: "memory"); } while (0)
 #define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi16((int16_t)(n))
+#define V_AND(a, b) _mm_and_si128(a, b)
+#define V_OR(a, b) _mm_or_si128(a, b)
+#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_ADD(a, b) _mm_add_epi16(a, b)
 #define V_SUBS(a, b) _mm_subs_epu16(a, b)
 #define V_MIN(a, b) _mm_sub_epi16(a, V_SUBS(a, b))
@@ -3360,12 +3394,38 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
     }
 }
 
+/* For each of eight vectors from `at` on, set a bit for each copy that may accept one of its pixels. */
+V_TARGET OUT_OF_LINE static void sieve_16_sse2(const uint16_t *const *window, ptrdiff_t at, ptrdiff_t last,
+    int32_t lowest, uint16_t *copies)
+{
+    const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
+    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 49; i++) {
+        V brighter = V_SPLAT(0), darker = brighter;
+        UNROLL for (int k = 7; k >= 0; k--) {
+            const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
+            const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[i][0], OFFSETS_0[i][1]);
+            const V low = V_SUBS(centre, bar), lowered = V_SUBS(pixel, bar);
+            const V above = V_SUBS(lowered, centre), below = V_SUBS(low, pixel);
+            brighter = V_ADD(V_ADD(brighter, brighter), V_MIN(above, one));
+            darker = V_ADD(V_ADD(darker, darker), V_MIN(below, one));
+        }
+        tests[i][0] = brighter, tests[i][1] = darker;
+    }
+    for (int which = 0; which < 16; which++) {
+        V passed;
+        SIEVE(passed);
+        UNROLL for (int k = 0; k < 8; k++) {
+            const V own = V_AND(passed, V_SPLAT(1 << k));
+            copies[k] = (uint16_t)((which ? copies[k] : 0) | (V_ABOVE(own, V_SPLAT(0)) != 0) << which);
+        }
+    }
+}
+
 V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[9];
     V margin;
     fetch_window_16_sse2(run, y, window);
@@ -3373,15 +3433,18 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
     for (ptrdiff_t at = from; at < to;) {
         const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
-            ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+        uint16_t copies[MARKS];
+        for (int i = 0; at < end; at += V_LANES, i++) {
+            if (i % 8 == 0 && lowest > 1)
+                sieve_16_sse2(window, at, last, lowest, copies + i);
+            if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
+                copies[i] = 0xffff;
+            V_PUT(out + at, skipped);
+            open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -3402,8 +3465,12 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PUT
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_MIN
@@ -3642,10 +3709,15 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) vld1q_u8(p)
 #define V_STORE(p, a) vst1q_u8(p, a)
+#define V_PUT(p, a) do { V_STORE(p, a); __asm__ volatile("" ::: "memory"); } while (0)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) vdupq_n_u8((uint8_t)(n))
 #define V_MIN(a, b) vminq_u8(a, b)
 #define V_MAX(a, b) vmaxq_u8(a, b)
+#define V_AND(a, b) vandq_u8(a, b)
+#define V_OR(a, b) vorrq_u8(a, b)
+#define V_XOR(a, b) veorq_u8(a, b)
+#define V_ADD(a, b) vaddq_u8(a, b)
 #define V_SUBS(a, b) vqsubq_u8(a, b)
 #define V_GATE(a, b) vandq_u8(vcgtq_u8(a, b), a)
 #define V_NIBBLES(m) vshrn_n_u16(vreinterpretq_u16_u8(m), 4)
@@ -3672,12 +3744,38 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
     }
 }
 
+/* For each of eight vectors from `at` on, set a bit for each copy that may accept one of its pixels. */
+V_TARGET OUT_OF_LINE static void sieve_8_neon(const uint8_t *const *window, ptrdiff_t at, ptrdiff_t last,
+    int32_t lowest, uint16_t *copies)
+{
+    const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
+    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 49; i++) {
+        V brighter = V_SPLAT(0), darker = brighter;
+        UNROLL for (int k = 7; k >= 0; k--) {
+            const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
+            const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[i][0], OFFSETS_0[i][1]);
+            const V low = V_SUBS(centre, bar), lowered = V_SUBS(pixel, bar);
+            const V above = V_SUBS(lowered, centre), below = V_SUBS(low, pixel);
+            brighter = V_ADD(V_ADD(brighter, brighter), V_MIN(above, one));
+            darker = V_ADD(V_ADD(darker, darker), V_MIN(below, one));
+        }
+        tests[i][0] = brighter, tests[i][1] = darker;
+    }
+    for (int which = 0; which < 16; which++) {
+        V passed;
+        SIEVE(passed);
+        UNROLL for (int k = 0; k < 8; k++) {
+            const V own = V_AND(passed, V_SPLAT(1 << k));
+            copies[k] = (uint16_t)((which ? copies[k] : 0) | (V_ABOVE(own, V_SPLAT(0)) != 0) << which);
+        }
+    }
+}
+
 V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
@@ -3685,15 +3783,18 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
     for (ptrdiff_t at = from; at < to;) {
         const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
-            ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+        uint16_t copies[MARKS];
+        for (int i = 0; at < end; at += V_LANES, i++) {
+            if (i % 8 == 0 && lowest > 1)
+                sieve_8_neon(window, at, last, lowest, copies + i);
+            if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
+                copies[i] = 0xffff;
+            V_PUT(out + at, skipped);
+            open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -3714,10 +3815,15 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PUT
 #undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
+#undef V_ADD
 #undef V_SUBS
 #undef V_GATE
 #undef V_NIBBLES
@@ -3946,10 +4052,15 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_LANES 8
 #define V_LOAD(p) vld1q_u16(p)
 #define V_STORE(p, a) vst1q_u16(p, a)
+#define V_PUT(p, a) do { V_STORE(p, a); __asm__ volatile("" ::: "memory"); } while (0)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) vdupq_n_u16((uint16_t)(n))
 #define V_MIN(a, b) vminq_u16(a, b)
 #define V_MAX(a, b) vmaxq_u16(a, b)
+#define V_AND(a, b) vandq_u16(a, b)
+#define V_OR(a, b) vorrq_u16(a, b)
+#define V_XOR(a, b) veorq_u16(a, b)
+#define V_ADD(a, b) vaddq_u16(a, b)
 #define V_SUBS(a, b) vqsubq_u16(a, b)
 #define V_GATE(a, b) vandq_u16(vcgtq_u16(a, b), a)
 #define V_NIBBLES(m) vshrn_n_u16(m, 4)
@@ -3976,12 +4087,38 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
     }
 }
 
+/* For each of eight vectors from `at` on, set a bit for each copy that may accept one of its pixels. */
+V_TARGET OUT_OF_LINE static void sieve_16_neon(const uint16_t *const *window, ptrdiff_t at, ptrdiff_t last,
+    int32_t lowest, uint16_t *copies)
+{
+    const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
+    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 49; i++) {
+        V brighter = V_SPLAT(0), darker = brighter;
+        UNROLL for (int k = 7; k >= 0; k--) {
+            const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
+            const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[i][0], OFFSETS_0[i][1]);
+            const V low = V_SUBS(centre, bar), lowered = V_SUBS(pixel, bar);
+            const V above = V_SUBS(lowered, centre), below = V_SUBS(low, pixel);
+            brighter = V_ADD(V_ADD(brighter, brighter), V_MIN(above, one));
+            darker = V_ADD(V_ADD(darker, darker), V_MIN(below, one));
+        }
+        tests[i][0] = brighter, tests[i][1] = darker;
+    }
+    for (int which = 0; which < 16; which++) {
+        V passed;
+        SIEVE(passed);
+        UNROLL for (int k = 0; k < 8; k++) {
+            const V own = V_AND(passed, V_SPLAT(1 << k));
+            copies[k] = (uint16_t)((which ? copies[k] : 0) | (V_ABOVE(own, V_SPLAT(0)) != 0) << which);
+        }
+    }
+}
+
 V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[9];
     V margin;
     fetch_window_16_neon(run, y, window);
@@ -3989,15 +4126,18 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
     for (ptrdiff_t at = from; at < to;) {
         const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
-            ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+        uint16_t copies[MARKS];
+        for (int i = 0; at < end; at += V_LANES, i++) {
+            if (i % 8 == 0 && lowest > 1)
+                sieve_16_neon(window, at, last, lowest, copies + i);
+            if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
+                copies[i] = 0xffff;
+            V_PUT(out + at, skipped);
+            open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -4018,10 +4158,15 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PUT
 #undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
+#undef V_ADD
 #undef V_SUBS
 #undef V_GATE
 #undef V_NIBBLES
@@ -4254,10 +4399,15 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_LANES 16
 #define V_LOAD(p) wasm_v128_load(p)
 #define V_STORE(p, a) wasm_v128_store(p, a)
+#define V_PUT(p, a) do { V_STORE(p, a); __asm__ volatile("" ::: "memory"); } while (0)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) wasm_u8x16_splat((uint8_t)(n))
 #define V_MIN(a, b) wasm_u8x16_min(a, b)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
+#define V_AND(a, b) wasm_v128_and(a, b)
+#define V_OR(a, b) wasm_v128_or(a, b)
+#define V_XOR(a, b) wasm_v128_xor(a, b)
+#define V_ADD(a, b) wasm_i8x16_add(a, b)
 #define V_SUBS(a, b) wasm_u8x16_sub_sat(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u8x16_gt(a, b), a)
 #define V_MASK uint32_t
@@ -4284,12 +4434,38 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
     }
 }
 
+/* For each of eight vectors from `at` on, set a bit for each copy that may accept one of its pixels. */
+V_TARGET OUT_OF_LINE static void sieve_8_wasm(const uint8_t *const *window, ptrdiff_t at, ptrdiff_t last,
+    int32_t lowest, uint16_t *copies)
+{
+    const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
+    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 49; i++) {
+        V brighter = V_SPLAT(0), darker = brighter;
+        UNROLL for (int k = 7; k >= 0; k--) {
+            const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
+            const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[i][0], OFFSETS_0[i][1]);
+            const V low = V_SUBS(centre, bar), lowered = V_SUBS(pixel, bar);
+            const V above = V_SUBS(lowered, centre), below = V_SUBS(low, pixel);
+            brighter = V_ADD(V_ADD(brighter, brighter), V_MIN(above, one));
+            darker = V_ADD(V_ADD(darker, darker), V_MIN(below, one));
+        }
+        tests[i][0] = brighter, tests[i][1] = darker;
+    }
+    for (int which = 0; which < 16; which++) {
+        V passed;
+        SIEVE(passed);
+        UNROLL for (int k = 0; k < 8; k++) {
+            const V own = V_AND(passed, V_SPLAT(1 << k));
+            copies[k] = (uint16_t)((which ? copies[k] : 0) | (V_ABOVE(own, V_SPLAT(0)) != 0) << which);
+        }
+    }
+}
+
 V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
@@ -4297,15 +4473,18 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
     for (ptrdiff_t at = from; at < to;) {
         const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
-            ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+        uint16_t copies[MARKS];
+        for (int i = 0; at < end; at += V_LANES, i++) {
+            if (i % 8 == 0 && lowest > 1)
+                sieve_8_wasm(window, at, last, lowest, copies + i);
+            if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
+                copies[i] = 0xffff;
+            V_PUT(out + at, skipped);
+            open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -4326,10 +4505,15 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PUT
 #undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
+#undef V_ADD
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK
@@ -4556,10 +4740,15 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_LANES 8
 #define V_LOAD(p) wasm_v128_load(p)
 #define V_STORE(p, a) wasm_v128_store(p, a)
+#define V_PUT(p, a) do { V_STORE(p, a); __asm__ volatile("" ::: "memory"); } while (0)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) wasm_u16x8_splat((uint16_t)(n))
 #define V_MIN(a, b) wasm_u16x8_min(a, b)
 #define V_MAX(a, b) wasm_u16x8_max(a, b)
+#define V_AND(a, b) wasm_v128_and(a, b)
+#define V_OR(a, b) wasm_v128_or(a, b)
+#define V_XOR(a, b) wasm_v128_xor(a, b)
+#define V_ADD(a, b) wasm_i16x8_add(a, b)
 #define V_SUBS(a, b) wasm_u16x8_sub_sat(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u16x8_gt(a, b), a)
 #define V_MASK uint32_t
@@ -4586,12 +4775,38 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
     }
 }
 
+/* For each of eight vectors from `at` on, set a bit for each copy that may accept one of its pixels. */
+V_TARGET OUT_OF_LINE static void sieve_16_wasm(const uint16_t *const *window, ptrdiff_t at, ptrdiff_t last,
+    int32_t lowest, uint16_t *copies)
+{
+    const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
+    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 49; i++) {
+        V brighter = V_SPLAT(0), darker = brighter;
+        UNROLL for (int k = 7; k >= 0; k--) {
+            const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
+            const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[i][0], OFFSETS_0[i][1]);
+            const V low = V_SUBS(centre, bar), lowered = V_SUBS(pixel, bar);
+            const V above = V_SUBS(lowered, centre), below = V_SUBS(low, pixel);
+            brighter = V_ADD(V_ADD(brighter, brighter), V_MIN(above, one));
+            darker = V_ADD(V_ADD(darker, darker), V_MIN(below, one));
+        }
+        tests[i][0] = brighter, tests[i][1] = darker;
+    }
+    for (int which = 0; which < 16; which++) {
+        V passed;
+        SIEVE(passed);
+        UNROLL for (int k = 0; k < 8; k++) {
+            const V own = V_AND(passed, V_SPLAT(1 << k));
+            copies[k] = (uint16_t)((which ? copies[k] : 0) | (V_ABOVE(own, V_SPLAT(0)) != 0) << which);
+        }
+    }
+}
+
 V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[9];
     V margin;
     fetch_window_16_wasm(run, y, window);
@@ -4599,15 +4814,18 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
     for (ptrdiff_t at = from; at < to;) {
         const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
-            ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+        uint16_t copies[MARKS];
+        for (int i = 0; at < end; at += V_LANES, i++) {
+            if (i % 8 == 0 && lowest > 1)
+                sieve_16_wasm(window, at, last, lowest, copies + i);
+            if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
+                copies[i] = 0xffff;
+            V_PUT(out + at, skipped);
+            open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -4628,10 +4846,15 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PUT
 #undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
+#undef V_ADD
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK
@@ -4861,10 +5084,15 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 #define V_LANES 1
 #define V_LOAD(p) ((V)*(p))
 #define V_STORE(p, a) (*(p) = (uint8_t)(a))
+#define V_PUT(p, a) (*(volatile uint8_t *)(p) = (uint8_t)(a))
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define V_AND(a, b) ((a) & (b))
+#define V_OR(a, b) ((a) | (b))
+#define V_XOR(a, b) ((a) ^ (b))
+#define V_ADD(a, b) ((a) + (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 #define V_MASK uint32_t
@@ -4891,6 +5119,34 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
     }
 }
 
+/* For each of eight vectors from `at` on, set a bit for each copy that may accept one of its pixels. */
+V_TARGET OUT_OF_LINE static void sieve_8_plain(const uint8_t *const *window, ptrdiff_t at, ptrdiff_t last,
+    int32_t lowest, uint16_t *copies)
+{
+    const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
+    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 49; i++) {
+        V brighter = V_SPLAT(0), darker = brighter;
+        UNROLL for (int k = 7; k >= 0; k--) {
+            const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
+            const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[i][0], OFFSETS_0[i][1]);
+            const V low = V_SUBS(centre, bar), lowered = V_SUBS(pixel, bar);
+            const V above = V_SUBS(lowered, centre), below = V_SUBS(low, pixel);
+            brighter = V_ADD(V_ADD(brighter, brighter), V_MIN(above, one));
+            darker = V_ADD(V_ADD(darker, darker), V_MIN(below, one));
+        }
+        tests[i][0] = brighter, tests[i][1] = darker;
+    }
+    for (int which = 0; which < 16; which++) {
+        V passed;
+        SIEVE(passed);
+        UNROLL for (int k = 0; k < 8; k++) {
+            const V own = V_AND(passed, V_SPLAT(1 << k));
+            copies[k] = (uint16_t)((which ? copies[k] : 0) | (V_ABOVE(own, V_SPLAT(0)) != 0) << which);
+        }
+    }
+}
+
 V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
@@ -4902,14 +5158,18 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
     for (ptrdiff_t at = from; at < to;) {
         const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
-            ptrdiff_t x = at < last ? at : last;
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+        uint16_t copies[MARKS];
+        for (int i = 0; at < end; at += V_LANES, i++) {
+            if (i % 8 == 0 && lowest > 1)
+                sieve_8_plain(window, at, last, lowest, copies + i);
+            if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
+                copies[i] = 0xffff;
+            V_PUT(out + at, skipped);
+            open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -4930,10 +5190,15 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PUT
 #undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
+#undef V_ADD
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK
@@ -5157,10 +5422,15 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 #define V_LANES 1
 #define V_LOAD(p) ((V)*(p))
 #define V_STORE(p, a) (*(p) = (uint16_t)(a))
+#define V_PUT(p, a) (*(volatile uint16_t *)(p) = (uint16_t)(a))
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define V_AND(a, b) ((a) & (b))
+#define V_OR(a, b) ((a) | (b))
+#define V_XOR(a, b) ((a) ^ (b))
+#define V_ADD(a, b) ((a) + (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 #define V_MASK uint32_t
@@ -5187,6 +5457,34 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
     }
 }
 
+/* For each of eight vectors from `at` on, set a bit for each copy that may accept one of its pixels. */
+V_TARGET OUT_OF_LINE static void sieve_16_plain(const uint16_t *const *window, ptrdiff_t at, ptrdiff_t last,
+    int32_t lowest, uint16_t *copies)
+{
+    const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
+    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 49; i++) {
+        V brighter = V_SPLAT(0), darker = brighter;
+        UNROLL for (int k = 7; k >= 0; k--) {
+            const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
+            const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[i][0], OFFSETS_0[i][1]);
+            const V low = V_SUBS(centre, bar), lowered = V_SUBS(pixel, bar);
+            const V above = V_SUBS(lowered, centre), below = V_SUBS(low, pixel);
+            brighter = V_ADD(V_ADD(brighter, brighter), V_MIN(above, one));
+            darker = V_ADD(V_ADD(darker, darker), V_MIN(below, one));
+        }
+        tests[i][0] = brighter, tests[i][1] = darker;
+    }
+    for (int which = 0; which < 16; which++) {
+        V passed;
+        SIEVE(passed);
+        UNROLL for (int k = 0; k < 8; k++) {
+            const V own = V_AND(passed, V_SPLAT(1 << k));
+            copies[k] = (uint16_t)((which ? copies[k] : 0) | (V_ABOVE(own, V_SPLAT(0)) != 0) << which);
+        }
+    }
+}
+
 V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
@@ -5198,14 +5496,18 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
     for (ptrdiff_t at = from; at < to;) {
         const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
-            ptrdiff_t x = at < last ? at : last;
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+        uint16_t copies[MARKS];
+        for (int i = 0; at < end; at += V_LANES, i++) {
+            if (i % 8 == 0 && lowest > 1)
+                sieve_16_plain(window, at, last, lowest, copies + i);
+            if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
+                copies[i] = 0xffff;
+            V_PUT(out + at, skipped);
+            open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            ptrdiff_t x = start + (ptrdiff_t)FIRST_MARK(open) * V_LANES;
+            const ptrdiff_t i = FIRST_MARK(open);
+            ptrdiff_t x = start + i * V_LANES;
             x = x < last ? x : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
@@ -5226,10 +5528,15 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #undef V_LANES
 #undef V_LOAD
 #undef V_STORE
+#undef V_PUT
 #undef V_PIN
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
+#undef V_ADD
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK

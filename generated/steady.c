@@ -927,6 +927,9 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
+#define V_AND(a, b) _mm512_and_si512(a, b)
+#define V_OR(a, b) _mm512_or_si512(a, b)
+#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu8(a, b)
@@ -992,7 +995,7 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
 V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[15];
@@ -1010,7 +1013,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
@@ -1025,7 +1028,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
@@ -1040,7 +1043,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
@@ -1055,7 +1058,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
@@ -1084,6 +1087,9 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -1358,6 +1364,9 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi16((int16_t)(n))
+#define V_AND(a, b) _mm512_and_si512(a, b)
+#define V_OR(a, b) _mm512_or_si512(a, b)
+#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu16(a, b)
 #define V_MAX(a, b) _mm512_max_epu16(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu16(a, b)
@@ -1423,7 +1432,7 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
 V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[15];
@@ -1441,7 +1450,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
 V_TARGET OUT_OF_LINE static void tree1_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
@@ -1456,7 +1465,7 @@ V_TARGET OUT_OF_LINE static void tree1_16_avx512(const detection *run, int y, pt
 V_TARGET OUT_OF_LINE static void tree2_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
@@ -1471,7 +1480,7 @@ V_TARGET OUT_OF_LINE static void tree2_16_avx512(const detection *run, int y, pt
 V_TARGET OUT_OF_LINE static void tree3_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
@@ -1486,7 +1495,7 @@ V_TARGET OUT_OF_LINE static void tree3_16_avx512(const detection *run, int y, pt
 V_TARGET OUT_OF_LINE static void tree4_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
@@ -1515,6 +1524,9 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -1795,6 +1807,9 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_SPLAT(n) _mm256_set1_epi8((int8_t)(n))
 #define V_MIN(a, b) _mm256_min_epu8(a, b)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
+#define V_AND(a, b) _mm256_and_si256(a, b)
+#define V_OR(a, b) _mm256_or_si256(a, b)
+#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu8(a, b)
 #define V_AVG(a, b) _mm256_avg_epu8(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi8(V_MIN(a, b), a)
@@ -1859,7 +1874,7 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
 V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[15];
@@ -1877,7 +1892,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
@@ -1892,7 +1907,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
@@ -1907,7 +1922,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
@@ -1922,7 +1937,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
@@ -1953,6 +1968,9 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_AT_MOST
@@ -2230,6 +2248,9 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_SPLAT(n) _mm256_set1_epi16((int16_t)(n))
 #define V_MIN(a, b) _mm256_min_epu16(a, b)
 #define V_MAX(a, b) _mm256_max_epu16(a, b)
+#define V_AND(a, b) _mm256_and_si256(a, b)
+#define V_OR(a, b) _mm256_or_si256(a, b)
+#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu16(a, b)
 #define V_AVG(a, b) _mm256_avg_epu16(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi16(V_MIN(a, b), a)
@@ -2294,7 +2315,7 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
 V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[15];
@@ -2312,7 +2333,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree1_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
@@ -2327,7 +2348,7 @@ V_TARGET OUT_OF_LINE static void tree1_16_avx2(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree2_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
@@ -2342,7 +2363,7 @@ V_TARGET OUT_OF_LINE static void tree2_16_avx2(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree3_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
@@ -2357,7 +2378,7 @@ V_TARGET OUT_OF_LINE static void tree3_16_avx2(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree4_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
@@ -2388,6 +2409,9 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_AT_MOST
@@ -2667,6 +2691,9 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
 #define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
+#define V_AND(a, b) _mm_and_si128(a, b)
+#define V_OR(a, b) _mm_or_si128(a, b)
+#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_AVG(a, b) _mm_avg_epu8(a, b)
 #define V_MIN(a, b) _mm_min_epu8(a, b)
@@ -2733,7 +2760,7 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
 V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[15];
@@ -2751,7 +2778,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
@@ -2766,7 +2793,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
@@ -2781,7 +2808,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
@@ -2796,7 +2823,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
@@ -2825,6 +2852,9 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_MIN
@@ -3098,6 +3128,9 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
 #define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi16((int16_t)(n))
+#define V_AND(a, b) _mm_and_si128(a, b)
+#define V_OR(a, b) _mm_or_si128(a, b)
+#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_ADD(a, b) _mm_add_epi16(a, b)
 #define V_SUBS(a, b) _mm_subs_epu16(a, b)
 #define V_AVG(a, b) _mm_avg_epu16(a, b)
@@ -3165,7 +3198,7 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
 V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[15];
@@ -3183,7 +3216,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree1_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
@@ -3198,7 +3231,7 @@ V_TARGET OUT_OF_LINE static void tree1_16_sse2(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree2_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
@@ -3213,7 +3246,7 @@ V_TARGET OUT_OF_LINE static void tree2_16_sse2(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree3_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
@@ -3228,7 +3261,7 @@ V_TARGET OUT_OF_LINE static void tree3_16_sse2(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree4_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
@@ -3257,6 +3290,9 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_AVG
@@ -3539,6 +3575,9 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_SPLAT(n) vdupq_n_u8((uint8_t)(n))
 #define V_MIN(a, b) vminq_u8(a, b)
 #define V_MAX(a, b) vmaxq_u8(a, b)
+#define V_AND(a, b) vandq_u8(a, b)
+#define V_OR(a, b) vorrq_u8(a, b)
+#define V_XOR(a, b) veorq_u8(a, b)
 #define V_SUBS(a, b) vqsubq_u8(a, b)
 #define V_AVG(a, b) vrhaddq_u8(a, b)
 #define V_GATE(a, b) vandq_u8(vcgtq_u8(a, b), a)
@@ -3602,7 +3641,7 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
 V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[15];
@@ -3620,7 +3659,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
@@ -3635,7 +3674,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
@@ -3650,7 +3689,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
@@ -3665,7 +3704,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
@@ -3696,6 +3735,9 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -3968,6 +4010,9 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_SPLAT(n) vdupq_n_u16((uint16_t)(n))
 #define V_MIN(a, b) vminq_u16(a, b)
 #define V_MAX(a, b) vmaxq_u16(a, b)
+#define V_AND(a, b) vandq_u16(a, b)
+#define V_OR(a, b) vorrq_u16(a, b)
+#define V_XOR(a, b) veorq_u16(a, b)
 #define V_SUBS(a, b) vqsubq_u16(a, b)
 #define V_AVG(a, b) vrhaddq_u16(a, b)
 #define V_GATE(a, b) vandq_u16(vcgtq_u16(a, b), a)
@@ -4031,7 +4076,7 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
 V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[15];
@@ -4049,7 +4094,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree1_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
@@ -4064,7 +4109,7 @@ V_TARGET OUT_OF_LINE static void tree1_16_neon(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree2_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
@@ -4079,7 +4124,7 @@ V_TARGET OUT_OF_LINE static void tree2_16_neon(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree3_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
@@ -4094,7 +4139,7 @@ V_TARGET OUT_OF_LINE static void tree3_16_neon(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree4_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
@@ -4125,6 +4170,9 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -4401,6 +4449,9 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_SPLAT(n) wasm_u8x16_splat((uint8_t)(n))
 #define V_MIN(a, b) wasm_u8x16_min(a, b)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
+#define V_AND(a, b) wasm_v128_and(a, b)
+#define V_OR(a, b) wasm_v128_or(a, b)
+#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u8x16_sub_sat(a, b)
 #define V_AVG(a, b) wasm_u8x16_avgr(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u8x16_gt(a, b), a)
@@ -4464,7 +4515,7 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
 V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[15];
@@ -4482,7 +4533,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
@@ -4497,7 +4548,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
@@ -4512,7 +4563,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
@@ -4527,7 +4578,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
@@ -4558,6 +4609,9 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -4828,6 +4882,9 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_SPLAT(n) wasm_u16x8_splat((uint16_t)(n))
 #define V_MIN(a, b) wasm_u16x8_min(a, b)
 #define V_MAX(a, b) wasm_u16x8_max(a, b)
+#define V_AND(a, b) wasm_v128_and(a, b)
+#define V_OR(a, b) wasm_v128_or(a, b)
+#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u16x8_sub_sat(a, b)
 #define V_AVG(a, b) wasm_u16x8_avgr(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u16x8_gt(a, b), a)
@@ -4891,7 +4948,7 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
 V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[15];
@@ -4909,7 +4966,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree1_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
@@ -4924,7 +4981,7 @@ V_TARGET OUT_OF_LINE static void tree1_16_wasm(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree2_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
@@ -4939,7 +4996,7 @@ V_TARGET OUT_OF_LINE static void tree2_16_wasm(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree3_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
@@ -4954,7 +5011,7 @@ V_TARGET OUT_OF_LINE static void tree3_16_wasm(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree4_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
@@ -4985,6 +5042,9 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -5258,6 +5318,9 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define V_AND(a, b) ((a) & (b))
+#define V_OR(a, b) ((a) | (b))
+#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_AVG(a, b) (((a) + (b) + 1) >> 1)
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
@@ -5321,7 +5384,7 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
 V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
@@ -5336,7 +5399,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
@@ -5351,7 +5414,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
@@ -5366,7 +5429,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
@@ -5381,7 +5444,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
@@ -5412,6 +5475,9 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -5679,6 +5745,9 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define V_AND(a, b) ((a) & (b))
+#define V_OR(a, b) ((a) | (b))
+#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_AVG(a, b) (((a) + (b) + 1) >> 1)
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
@@ -5742,7 +5811,7 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
 V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
@@ -5757,7 +5826,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree1_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
@@ -5772,7 +5841,7 @@ V_TARGET OUT_OF_LINE static void tree1_16_plain(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree2_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
@@ -5787,7 +5856,7 @@ V_TARGET OUT_OF_LINE static void tree2_16_plain(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree3_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
@@ -5802,7 +5871,7 @@ V_TARGET OUT_OF_LINE static void tree3_16_plain(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree4_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
@@ -5833,6 +5902,9 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE

@@ -509,6 +509,9 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
+#define V_AND(a, b) _mm512_and_si512(a, b)
+#define V_OR(a, b) _mm512_or_si512(a, b)
+#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu8(a, b)
@@ -574,7 +577,7 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
 V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[11];
@@ -602,6 +605,9 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -876,6 +882,9 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi16((int16_t)(n))
+#define V_AND(a, b) _mm512_and_si512(a, b)
+#define V_OR(a, b) _mm512_or_si512(a, b)
+#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu16(a, b)
 #define V_MAX(a, b) _mm512_max_epu16(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu16(a, b)
@@ -941,7 +950,7 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
 V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[11];
@@ -969,6 +978,9 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -1249,6 +1261,9 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_SPLAT(n) _mm256_set1_epi8((int8_t)(n))
 #define V_MIN(a, b) _mm256_min_epu8(a, b)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
+#define V_AND(a, b) _mm256_and_si256(a, b)
+#define V_OR(a, b) _mm256_or_si256(a, b)
+#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu8(a, b)
 #define V_AVG(a, b) _mm256_avg_epu8(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi8(V_MIN(a, b), a)
@@ -1313,7 +1328,7 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
 V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[11];
@@ -1343,6 +1358,9 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_AT_MOST
@@ -1620,6 +1638,9 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_SPLAT(n) _mm256_set1_epi16((int16_t)(n))
 #define V_MIN(a, b) _mm256_min_epu16(a, b)
 #define V_MAX(a, b) _mm256_max_epu16(a, b)
+#define V_AND(a, b) _mm256_and_si256(a, b)
+#define V_OR(a, b) _mm256_or_si256(a, b)
+#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu16(a, b)
 #define V_AVG(a, b) _mm256_avg_epu16(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi16(V_MIN(a, b), a)
@@ -1684,7 +1705,7 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
 V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[11];
@@ -1714,6 +1735,9 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_AT_MOST
@@ -1993,6 +2017,9 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
 #define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
+#define V_AND(a, b) _mm_and_si128(a, b)
+#define V_OR(a, b) _mm_or_si128(a, b)
+#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_AVG(a, b) _mm_avg_epu8(a, b)
 #define V_MIN(a, b) _mm_min_epu8(a, b)
@@ -2059,7 +2086,7 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
 V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[11];
@@ -2087,6 +2114,9 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_MIN
@@ -2360,6 +2390,9 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
 #define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi16((int16_t)(n))
+#define V_AND(a, b) _mm_and_si128(a, b)
+#define V_OR(a, b) _mm_or_si128(a, b)
+#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_ADD(a, b) _mm_add_epi16(a, b)
 #define V_SUBS(a, b) _mm_subs_epu16(a, b)
 #define V_AVG(a, b) _mm_avg_epu16(a, b)
@@ -2427,7 +2460,7 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
 V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[11];
@@ -2455,6 +2488,9 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_AVG
@@ -2737,6 +2773,9 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_SPLAT(n) vdupq_n_u8((uint8_t)(n))
 #define V_MIN(a, b) vminq_u8(a, b)
 #define V_MAX(a, b) vmaxq_u8(a, b)
+#define V_AND(a, b) vandq_u8(a, b)
+#define V_OR(a, b) vorrq_u8(a, b)
+#define V_XOR(a, b) veorq_u8(a, b)
 #define V_SUBS(a, b) vqsubq_u8(a, b)
 #define V_AVG(a, b) vrhaddq_u8(a, b)
 #define V_GATE(a, b) vandq_u8(vcgtq_u8(a, b), a)
@@ -2800,7 +2839,7 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
 V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[11];
@@ -2830,6 +2869,9 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -3102,6 +3144,9 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_SPLAT(n) vdupq_n_u16((uint16_t)(n))
 #define V_MIN(a, b) vminq_u16(a, b)
 #define V_MAX(a, b) vmaxq_u16(a, b)
+#define V_AND(a, b) vandq_u16(a, b)
+#define V_OR(a, b) vorrq_u16(a, b)
+#define V_XOR(a, b) veorq_u16(a, b)
 #define V_SUBS(a, b) vqsubq_u16(a, b)
 #define V_AVG(a, b) vrhaddq_u16(a, b)
 #define V_GATE(a, b) vandq_u16(vcgtq_u16(a, b), a)
@@ -3165,7 +3210,7 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
 V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[11];
@@ -3195,6 +3240,9 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -3471,6 +3519,9 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_SPLAT(n) wasm_u8x16_splat((uint8_t)(n))
 #define V_MIN(a, b) wasm_u8x16_min(a, b)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
+#define V_AND(a, b) wasm_v128_and(a, b)
+#define V_OR(a, b) wasm_v128_or(a, b)
+#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u8x16_sub_sat(a, b)
 #define V_AVG(a, b) wasm_u8x16_avgr(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u8x16_gt(a, b), a)
@@ -3534,7 +3585,7 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
 V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[11];
@@ -3564,6 +3615,9 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -3834,6 +3888,9 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_SPLAT(n) wasm_u16x8_splat((uint16_t)(n))
 #define V_MIN(a, b) wasm_u16x8_min(a, b)
 #define V_MAX(a, b) wasm_u16x8_max(a, b)
+#define V_AND(a, b) wasm_v128_and(a, b)
+#define V_OR(a, b) wasm_v128_or(a, b)
+#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u16x8_sub_sat(a, b)
 #define V_AVG(a, b) wasm_u16x8_avgr(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u16x8_gt(a, b), a)
@@ -3897,7 +3954,7 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
 V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
     const uint16_t *window[11];
@@ -3927,6 +3984,9 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -4200,6 +4260,9 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define V_AND(a, b) ((a) & (b))
+#define V_OR(a, b) ((a) | (b))
+#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_AVG(a, b) (((a) + (b) + 1) >> 1)
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
@@ -4263,7 +4326,7 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
 V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[11];
     V margin;
     fetch_window_8_plain(run, y, window);
@@ -4290,6 +4353,9 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -4557,6 +4623,9 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define V_AND(a, b) ((a) & (b))
+#define V_OR(a, b) ((a) | (b))
+#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_AVG(a, b) (((a) + (b) + 1) >> 1)
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
@@ -4620,7 +4689,7 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
 V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint16_t *window[11];
     V margin;
     fetch_window_16_plain(run, y, window);
@@ -4647,6 +4716,9 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE

@@ -39,8 +39,8 @@ class Circuit:
         return sum(step.op not in ("pixel", "zero") for step in self.steps)
 
     @property
-    def offsets(self) -> set[tuple[int, ...]]:
-        return {step.operands for step in self.steps if step.op == "pixel"}
+    def offsets(self) -> set[tuple[int, int]]:
+        return {(operands[0], operands[1]) for op, operands in self.steps if op == "pixel"}
 
     def __str__(self) -> str:
         return "\n".join(f"v{n} = {op}{operands}" for n, (op, operands) in enumerate(self.steps))

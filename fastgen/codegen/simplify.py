@@ -10,9 +10,10 @@ from fastgen.codegen.factor import factor
 from fastgen.codegen.formula import Formula
 from fastgen.codegen.lift import lift_centre
 from fastgen.codegen.share import share_pairs
+from fastgen.codegen.sieve import sieve
 from fastgen.codegen.widen import widened_paths
 from fastgen.trees.paths import Path
-from fastgen.trees.tree import Tree
+from fastgen.trees.tree import Answer, Tree
 
 MAX_TESTS = 200_000  # over all paths and their copies; bounds the time that compiling takes
 
@@ -38,6 +39,14 @@ def bound_circuit(paths: Sequence[Path]) -> Circuit:
     """Compute, in a few operations, a value that is at least `margin_circuit`'s."""
     formula = Formula()
     return _smallest_circuit(formula, bound(formula, paths))
+
+
+def sieve_circuit(paths: Sequence[Path]) -> Circuit:
+    """Compute, on bits, whether the brighter and darker tests of some path all hold."""
+    relaxed = {frozenset(test for test in path if test[1] != Answer.SIMILAR) for path in paths}
+    formula = Formula()
+    root = factor(formula, symmetric_paths(sorted(relaxed, key=sorted), "none", MAX_TESTS))
+    return formula.circuit(sieve(formula, share_pairs(formula, root)))
 
 
 def _smallest_circuit(formula: Formula, root: int) -> Circuit:

@@ -699,6 +699,9 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_STORE(p, a) _mm512_storeu_si512((void *)(p), a)
 #define V_PIN(a, x) (void)0
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
+#define V_AND(a, b) _mm512_and_si512(a, b)
+#define V_OR(a, b) _mm512_or_si512(a, b)
+#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu8(a, b)
@@ -764,7 +767,7 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
 V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
@@ -782,7 +785,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
@@ -797,7 +800,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
@@ -812,7 +815,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
@@ -827,7 +830,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
@@ -842,7 +845,7 @@ V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, ptr
 V_TARGET OUT_OF_LINE static void tree5_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
@@ -872,6 +875,9 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -1152,6 +1158,9 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_SPLAT(n) _mm256_set1_epi8((int8_t)(n))
 #define V_MIN(a, b) _mm256_min_epu8(a, b)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
+#define V_AND(a, b) _mm256_and_si256(a, b)
+#define V_OR(a, b) _mm256_or_si256(a, b)
+#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu8(a, b)
 #define V_AVG(a, b) _mm256_avg_epu8(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi8(V_MIN(a, b), a)
@@ -1216,7 +1225,7 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
 V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
@@ -1234,7 +1243,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
@@ -1249,7 +1258,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
@@ -1264,7 +1273,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
@@ -1279,7 +1288,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
@@ -1294,7 +1303,7 @@ V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree5_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
@@ -1326,6 +1335,9 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_AT_MOST
@@ -1605,6 +1617,9 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_STORE(p, a) _mm_storeu_si128((V *)(p), a)
 #define V_PIN(a, x) __asm__ volatile("" : "+r"(x) : "x"(a))
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
+#define V_AND(a, b) _mm_and_si128(a, b)
+#define V_OR(a, b) _mm_or_si128(a, b)
+#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_AVG(a, b) _mm_avg_epu8(a, b)
 #define V_MIN(a, b) _mm_min_epu8(a, b)
@@ -1671,7 +1686,7 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
 V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
@@ -1689,7 +1704,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
@@ -1704,7 +1719,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
@@ -1719,7 +1734,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
@@ -1734,7 +1749,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
@@ -1749,7 +1764,7 @@ V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree5_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
@@ -1779,6 +1794,9 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_STORE
 #undef V_PIN
 #undef V_SPLAT
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_MIN
@@ -2058,6 +2076,9 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_SPLAT(n) vdupq_n_u8((uint8_t)(n))
 #define V_MIN(a, b) vminq_u8(a, b)
 #define V_MAX(a, b) vmaxq_u8(a, b)
+#define V_AND(a, b) vandq_u8(a, b)
+#define V_OR(a, b) vorrq_u8(a, b)
+#define V_XOR(a, b) veorq_u8(a, b)
 #define V_SUBS(a, b) vqsubq_u8(a, b)
 #define V_AVG(a, b) vrhaddq_u8(a, b)
 #define V_GATE(a, b) vandq_u8(vcgtq_u8(a, b), a)
@@ -2121,7 +2142,7 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
 V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
@@ -2139,7 +2160,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
@@ -2154,7 +2175,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
@@ -2169,7 +2190,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
@@ -2184,7 +2205,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
@@ -2199,7 +2220,7 @@ V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree5_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
@@ -2231,6 +2252,9 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -2507,6 +2531,9 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_SPLAT(n) wasm_u8x16_splat((uint8_t)(n))
 #define V_MIN(a, b) wasm_u8x16_min(a, b)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
+#define V_AND(a, b) wasm_v128_and(a, b)
+#define V_OR(a, b) wasm_v128_or(a, b)
+#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u8x16_sub_sat(a, b)
 #define V_AVG(a, b) wasm_u8x16_avgr(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u8x16_gt(a, b), a)
@@ -2570,7 +2597,7 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
 V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
     const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
     const uint8_t *window[9];
@@ -2588,7 +2615,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
@@ -2603,7 +2630,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
@@ -2618,7 +2645,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
@@ -2633,7 +2660,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
@@ -2648,7 +2675,7 @@ V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, ptrdi
 V_TARGET OUT_OF_LINE static void tree5_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
@@ -2680,6 +2707,9 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -2953,6 +2983,9 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_SPLAT(n) ((V)(n))
 #define V_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define V_AND(a, b) ((a) & (b))
+#define V_OR(a, b) ((a) | (b))
+#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_AVG(a, b) (((a) + (b) + 1) >> 1)
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
@@ -3016,7 +3049,7 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
 V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
@@ -3031,7 +3064,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
@@ -3046,7 +3079,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
@@ -3061,7 +3094,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
@@ -3076,7 +3109,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
@@ -3091,7 +3124,7 @@ V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, ptrd
 V_TARGET OUT_OF_LINE static void tree5_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
-    const ptrdiff_t last = to;
+    const ptrdiff_t last = run->inner;
     const uint8_t *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
@@ -3123,6 +3156,9 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_MIN
 #undef V_MAX
+#undef V_AND
+#undef V_OR
+#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE

@@ -51,6 +51,16 @@ def test_a_large_tree_equals_the_reference(style):
     assert np.array_equal(rows(detector.detect(image)), reference.corners(scores, 35))
 
 
+def test_the_sieve_loses_nothing_of_a_large_tree():
+    detector, image = fastgen.load("fast_er"), texture(40, 2500)  # wider than a batch of vectors
+    scores = detector.score_map(image)  # for which nothing is sieved
+    for options in ({"threshold": 40}, {"threshold": 2, "max_corners": 99}):
+        expected = reference.corners(scores, **options)
+        assert np.array_equal(rows(detector.detect(image, **options)), expected)
+        fine = detector.detect(image, subpixel=True, **options)
+        assert np.array_equal(fine.xy, reference.refined(scores, expected[:, :2]))
+
+
 def run_circuit(circuit, image):
     operations = {
         "pixel": lambda x, y: np.roll(image, (-y, -x), (0, 1))[4:-4, 4:-4],

@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import corner_reference as reference
 import cross
@@ -23,9 +24,21 @@ from fastgen.trees.paths import tree_of
 HERE = Path(__file__).parent
 FAST9 = fastgen.load("fast9").definition
 # FAST-9 again, as a tree small enough for the reference.
-DETECTORS = {"bounded": Detector((tree_of(arc_paths(9)[:3]),)), "blended": wild_detector(2)}
+DETECTORS = {
+    "bounded": Detector((tree_of(arc_paths(9)[:3]),)),
+    "blended": wild_detector(2),
+    "sieved": wild_detector(0),
+}
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host")
+
+
+def sources(name, *arguments, **options):
+    """Make "sieved" pass for a large tree, which would take long to build for every target."""
+    with patch("fastgen.codegen.scorer._MOST_UNROLLED", 0 if name == "sieved" else 3000):
+        files = emit(DETECTORS[name], "d", *arguments, **options)
+    assert ("by a sieve" in files["d.h"]) == (name == "sieved")
+    return files
 
 
 @cache
@@ -47,7 +60,7 @@ def jobs(name):
 
 def check(name, backends, runner, folder, targets=TARGETS, edit=str, flags=()):
     detector = DETECTORS[name]
-    files = emit(detector, "d", targets=targets)
+    files = sources(name, targets=targets)
     cross.write_files(folder, {file: edit(text) for file, text in files.items()})
     numbers = [1 + [target.name for target in TARGETS].index(backend) for backend in backends]
     stdin = b"".join(
@@ -118,9 +131,11 @@ COMPILERS = {
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
-@pytest.mark.parametrize(("name", "style"), [("bounded", "vector"), ("blended", "nested-if")])
+@pytest.mark.parametrize(
+    ("name", "style"), [("bounded", "vector"), ("sieved", "vector"), ("blended", "nested-if")]
+)
 def test_builds_without_warnings_or_libc(compiler, name, style, tmp_path):
-    cross.write_files(tmp_path, emit(DETECTORS[name], "d", style))
+    cross.write_files(tmp_path, sources(name, style))
     program, *flags = COMPILERS[compiler]
     cross.run(cross.need(program), *flags, *cross.STRICT, "-c", "d.c", "-o", "d.o", folder=tmp_path)
     calls = set(
