@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from fastgen.cli.overlay import save_picture
-from fastgen.events.recording import Events, join
+from fastgen.events.recording import Events, join, select
 from fastgen.files import replacing
 
 _LONGEST_US, _MOST_EVENTS = 1_500_000, 3_000_000
@@ -63,7 +64,7 @@ class Excerpt:
             frames.append(frame := self._draw_events(events[begin:end]))
             tracks = "id" in (marks.dtype.names or ())
             since = now - _TAIL_US if tracks else t[begin]
-            shown = marks[(marks["t"] >= since) & (marks["t"] <= now)]
+            shown = select(marks, (marks["t"] >= since) & (marks["t"] <= now))
             (self._draw_tracks if tracks else self._draw_corners)(ImageDraw.Draw(frame), shown)
         return frames
 
@@ -72,22 +73,23 @@ class Excerpt:
         image[events["y"], events["x"]] = np.take(_GREYS, events["p"])
         return Image.fromarray(image.repeat(self._scale, 0).repeat(self._scale, 1)).convert("RGB")
 
-    def _places(self, marks: Events) -> list[list[float]]:
-        xy = (np.column_stack([marks["x"], marks["y"]]) + 0.5) * self._scale
-        return list(xy.tolist())
+    def _places(self, marks: Events) -> NDArray[np.floating]:
+        return (np.column_stack([marks["x"], marks["y"]]) + 0.5) * self._scale
 
     def _draw_corners(self, pen: ImageDraw.ImageDraw, corners: Events) -> None:
-        for centre in self._places(corners):
+        for centre in self._places(corners).tolist():
             pen.circle(centre, max(self._scale / 2, 1), fill=_COLOURS[0])
 
     def _draw_tracks(self, pen: ImageDraw.ImageDraw, points: Events) -> None:
-        """Draw the tracks that are still alive."""
+        """Draw the tracks that are still alive, through every third point from the latest back."""
         if not len(points):
             return
-        alive = points["id"][points["t"] > points["t"][-1] - _TAIL_US // 20]
-        points = points[np.isin(points["id"], alive)]
-        points = points[np.argsort(points["id"], kind="stable")]
-        for track in np.split(points, np.flatnonzero(np.diff(points["id"])) + 1):
-            places, colour = self._places(track[::-3]), _COLOURS[track["id"][0] % len(_COLOURS)]
-            pen.line([(x, y) for x, y in places], fill=colour, width=2)
-            pen.circle(places[0], 3, fill=colour)
+        ids = points["id"][::-1]
+        order = np.argsort(ids, kind="stable")
+        ids, places = ids[order], self._places(points)[::-1][order]
+        alive = np.unique(points["id"][points["t"] > points["t"][-1] - _TAIL_US // 20])
+        ends = np.searchsorted(ids, [alive, alive + 1]).tolist()
+        for number, first, end in zip(alive.tolist(), *ends, strict=True):
+            line, colour = places[first:end:3].ravel().tolist(), _COLOURS[number % len(_COLOURS)]
+            pen.line(line, fill=colour, width=2)
+            pen.circle(line[:2], 3, fill=colour)
