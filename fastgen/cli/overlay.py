@@ -12,8 +12,9 @@ def for_display(image: np.ndarray) -> np.ndarray:
     """Stretch 16-bit pixels, which seldom fill their range, to 8 bits."""
     if image.dtype == np.uint8:
         return image
-    low, high = int(image.min()), int(image.max())
-    return ((image - low) * np.float32(255 / max(high - low, 1))).astype(np.uint8)
+    low, high = np.percentile(image, [0.1, 99.9]).tolist()  # not dead and hot pixels
+    levels = (np.arange(65536) - low) * (255 / max(high - low, 1))
+    return levels.clip(0, 255).astype(np.uint8)[image]
 
 
 def overlay(image: np.ndarray, xy: np.ndarray, radius: float | None = None) -> Image.Image:

@@ -129,6 +129,13 @@ def test_a_calibration_as_people_save_it(text, tmp_path):
     assert read_camera(tmp_path / "calib.txt") == Camera(200.5, 199.5, 120, 90, -0.25)
 
 
+@pytest.mark.parametrize("first", ["130 101", "130,101", "%geometry:130,101", "% geometry 130x101"])
+def test_text_may_state_its_size(first, tmp_path):
+    (tmp_path / "a.csv").write_bytes(f"{first}\n{TEXTS['time last']}".encode())
+    recording = events.read(tmp_path / "a.csv")
+    assert (recording.width, recording.height, len(recording.events)) == (130, 101, len(T))
+
+
 def test_a_missing_size_is_never_a_silent_guess(tmp_path):
     (tmp_path / "a.txt").write_text(TEXTS["seconds"])
     for reader in (events.read, events.stream):

@@ -22,6 +22,7 @@ _BLOCK = 1 << 19
 _SHORTEST_LINE = len("0 0 0 0\n")
 _NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?|true|false", re.IGNORECASE)
 _COMMENT = re.compile(r"#(?!DIV/0!|N/A|[A-Z]+[!?]|#{1,99}[,;]).*")  # but no spreadsheet's error
+_SIZE = re.compile(r"(?:% ?geometry[: ]+)?(\d+)[ x](\d+)")
 _HEADING = re.compile(r"([a-z]+)(?:[\s_]*[(\[]?([a-zµμ]+)[)\]]?)?")
 _UNITS = {
     **dict.fromkeys(("s", "sec", "secs", "seconds"), "s"),
@@ -85,8 +86,8 @@ def _read_preamble(file: TextIO) -> _Layout:
     for number, line in enumerate(islice(_lines(file), MAX_PREAMBLE)):
         cells = _cells(_COMMENT.sub("", line))
         numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
-        if len(cells) == 2 and all(cell.isdecimal() for cell in cells):
-            layout = replace(layout, size=(int(cells[0]), int(cells[1])))
+        if size := _SIZE.fullmatch(" ".join(cells)):
+            layout = replace(layout, size=(int(size[1]), int(size[2])))
         elif numbers >= 3 or (layout.used and numbers):
             if not 4 <= len(cells) <= layout.headings:
                 raise ValueError(
