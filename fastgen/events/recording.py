@@ -113,12 +113,12 @@ def check_on_sensor(events: Events, width: int, height: int, first_index: int = 
 
 
 def join(chunks: Iterable[Events], dtype: np.dtype[np.void] = EVENT) -> Events:
-    """Chunks as one array. Joining bytes keeps the padding, and is many times faster."""
+    """Chunks as one array, taken one at a time. Copying bytes keeps the padding, and is faster."""
     joined, used = np.empty(0, np.uint8), 0
     for chunk in chunks:
         part = np.ascontiguousarray(chunk).view(np.uint8)
         if (end := used + len(part)) > len(joined):
-            earlier, joined = joined[:used], np.empty(max(end, 4 * used), np.uint8)
+            earlier, joined = joined[:used], np.empty(max(end, 2 * used), np.uint8)
             joined[:used] = earlier
             del earlier
         joined[used:end], used = part, end
