@@ -191,9 +191,11 @@ static const detector_plan PLAN = {
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
 #define OUT_OF_LINE __attribute__((noinline))
+#define PREFETCH(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
 #else
 #define UNROLL
 #define OUT_OF_LINE
+#define PREFETCH(p) (void)0
 #endif
 
 /* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a
@@ -499,7 +501,8 @@ static void cull(detection *run)
 {
     if (run->cells > 1) {
         sort_pool(run, offsetof(fast10_corner, score), 255);
-        keep_shares(run);
+        if (run->count > (size_t)run->options->max_corners)
+            keep_shares(run);
     } else if (run->count > run->quota) {
         keep_strongest(run);
     }
@@ -577,30 +580,30 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[7];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_8_avx512(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -609,7 +612,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
     tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -685,29 +688,30 @@ V_TARGET static void write_map_row_8_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_avx512(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_avx512(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_avx512(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_avx512(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_avx512(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_avx512(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_avx512(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_avx512(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_avx512(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_avx512(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_avx512(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_avx512(run, row, y, at - 1), score, exact_8_avx512(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_avx512(run, above, y - 1, at), score, exact_8_avx512(run, below, y + 1, at));
     }
 }
 
@@ -741,50 +745,52 @@ V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int star
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx512(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST10_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST10_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_avx512(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_8_avx512(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_avx512(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -802,8 +808,11 @@ V_TARGET static void find_corners_8_avx512(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_avx512(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_avx512(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_avx512(run, y, start);
+        if (open)
+            suppress_8_avx512(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -825,7 +834,8 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
             prepare_pixels_8_avx512(run);
             prepare_scores_8_avx512(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_avx512(run, y);
             else
@@ -888,30 +898,30 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[7];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_16_avx512(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -920,7 +930,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
     tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -996,29 +1006,30 @@ V_TARGET static void write_map_row_16_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_avx512(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_avx512(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_avx512(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_avx512(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_avx512(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_avx512(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_avx512(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_avx512(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_avx512(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_avx512(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_avx512(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_avx512(run, row, y, at - 1), score, exact_16_avx512(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_avx512(run, above, y - 1, at), score, exact_16_avx512(run, below, y + 1, at));
     }
 }
 
@@ -1052,50 +1063,52 @@ V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int sta
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx512(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST10_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST10_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_avx512(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_16_avx512(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_avx512(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1113,8 +1126,11 @@ V_TARGET static void find_corners_16_avx512(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_avx512(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_avx512(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_avx512(run, y, start);
+        if (open)
+            suppress_16_avx512(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -1136,7 +1152,8 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
             prepare_pixels_16_avx512(run);
             prepare_scores_16_avx512(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_avx512(run, y);
             else
@@ -1204,30 +1221,30 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[7];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_8_avx2(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1236,7 +1253,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
     tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -1315,29 +1332,30 @@ V_TARGET static void write_map_row_8_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_avx2(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_avx2(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_avx2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_avx2(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_avx2(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_avx2(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_avx2(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_avx2(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_avx2(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_avx2(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_avx2(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_avx2(run, row, y, at - 1), score, exact_8_avx2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_avx2(run, above, y - 1, at), score, exact_8_avx2(run, below, y + 1, at));
     }
 }
 
@@ -1371,50 +1389,52 @@ V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST10_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST10_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_avx2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_8_avx2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_avx2(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1432,8 +1452,11 @@ V_TARGET static void find_corners_8_avx2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_avx2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_avx2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_avx2(run, y, start);
+        if (open)
+            suppress_8_avx2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -1455,7 +1478,8 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
             prepare_pixels_8_avx2(run);
             prepare_scores_8_avx2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_avx2(run, y);
             else
@@ -1521,30 +1545,30 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[7];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_16_avx2(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1553,7 +1577,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
     tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -1632,29 +1656,30 @@ V_TARGET static void write_map_row_16_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_avx2(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_avx2(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_avx2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_avx2(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_avx2(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_avx2(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_avx2(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_avx2(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_avx2(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_avx2(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_avx2(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_avx2(run, row, y, at - 1), score, exact_16_avx2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_avx2(run, above, y - 1, at), score, exact_16_avx2(run, below, y + 1, at));
     }
 }
 
@@ -1688,50 +1713,52 @@ V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST10_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST10_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_avx2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_16_avx2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_avx2(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1749,8 +1776,11 @@ V_TARGET static void find_corners_16_avx2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_avx2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_avx2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_avx2(run, y, start);
+        if (open)
+            suppress_16_avx2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -1772,7 +1802,8 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
             prepare_pixels_16_avx2(run);
             prepare_scores_16_avx2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_avx2(run, y);
             else
@@ -1842,30 +1873,30 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[7];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_8_sse2(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1874,7 +1905,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
     tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -1952,29 +1983,30 @@ V_TARGET static void write_map_row_8_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_sse2(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_sse2(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_sse2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_sse2(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_sse2(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_sse2(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_sse2(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_sse2(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_sse2(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_sse2(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_sse2(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_sse2(run, row, y, at - 1), score, exact_8_sse2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_sse2(run, above, y - 1, at), score, exact_8_sse2(run, below, y + 1, at));
     }
 }
 
@@ -2008,48 +2040,50 @@ V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_sse2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST10_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST10_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_sse2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_sse2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_sse2(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2067,8 +2101,11 @@ V_TARGET static void find_corners_8_sse2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_sse2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_sse2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_sse2(run, y, start);
+        if (open)
+            suppress_8_sse2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2090,7 +2127,8 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
             prepare_pixels_8_sse2(run);
             prepare_scores_8_sse2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_sse2(run, y);
             else
@@ -2156,30 +2194,30 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[7];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_16_sse2(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2188,7 +2226,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
     tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -2268,29 +2306,30 @@ V_TARGET static void write_map_row_16_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_sse2(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_sse2(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_sse2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_sse2(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_sse2(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_sse2(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_sse2(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_sse2(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_sse2(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_sse2(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_sse2(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_sse2(run, row, y, at - 1), score, exact_16_sse2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_sse2(run, above, y - 1, at), score, exact_16_sse2(run, below, y + 1, at));
     }
 }
 
@@ -2324,48 +2363,50 @@ V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_sse2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST10_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST10_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_sse2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_sse2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_sse2(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2383,8 +2424,11 @@ V_TARGET static void find_corners_16_sse2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_sse2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_sse2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_sse2(run, y, start);
+        if (open)
+            suppress_16_sse2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2406,7 +2450,8 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
             prepare_pixels_16_sse2(run);
             prepare_scores_16_sse2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_sse2(run, y);
             else
@@ -2475,30 +2520,30 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[7];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_8_neon(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2507,7 +2552,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
     tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -2584,29 +2629,30 @@ V_TARGET static void write_map_row_8_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_neon(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_neon(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_neon(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_neon(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_neon(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_neon(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_neon(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_neon(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_neon(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_neon(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_neon(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_neon(run, row, y, at - 1), score, exact_8_neon(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_neon(run, above, y - 1, at), score, exact_8_neon(run, below, y + 1, at));
     }
 }
 
@@ -2640,48 +2686,50 @@ V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_neon(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST10_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST10_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_neon(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_neon(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_neon(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2699,8 +2747,11 @@ V_TARGET static void find_corners_8_neon(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_neon(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_neon(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_neon(run, y, start);
+        if (open)
+            suppress_8_neon(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2722,7 +2773,8 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
             prepare_pixels_8_neon(run);
             prepare_scores_8_neon(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_neon(run, y);
             else
@@ -2786,30 +2838,30 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[7];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_16_neon(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2818,7 +2870,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
     tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -2895,29 +2947,30 @@ V_TARGET static void write_map_row_16_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_neon(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_neon(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_neon(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_neon(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_neon(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_neon(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_neon(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_neon(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_neon(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_neon(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_neon(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_neon(run, row, y, at - 1), score, exact_16_neon(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_neon(run, above, y - 1, at), score, exact_16_neon(run, below, y + 1, at));
     }
 }
 
@@ -2951,48 +3004,50 @@ V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_neon(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST10_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST10_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_neon(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_neon(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_neon(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3010,8 +3065,11 @@ V_TARGET static void find_corners_16_neon(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_neon(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_neon(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_neon(run, y, start);
+        if (open)
+            suppress_16_neon(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3033,7 +3091,8 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
             prepare_pixels_16_neon(run);
             prepare_scores_16_neon(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_neon(run, y);
             else
@@ -3101,30 +3160,30 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[7];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_8_wasm(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3133,7 +3192,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
     tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -3209,29 +3268,30 @@ V_TARGET static void write_map_row_8_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_wasm(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_wasm(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_wasm(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_wasm(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_wasm(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_wasm(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_wasm(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_wasm(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_wasm(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_wasm(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_wasm(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_wasm(run, row, y, at - 1), score, exact_8_wasm(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_wasm(run, above, y - 1, at), score, exact_8_wasm(run, below, y + 1, at));
     }
 }
 
@@ -3265,48 +3325,50 @@ V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_wasm(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST10_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST10_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_wasm(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_wasm(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_wasm(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3324,8 +3386,11 @@ V_TARGET static void find_corners_8_wasm(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_wasm(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_wasm(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_wasm(run, y, start);
+        if (open)
+            suppress_8_wasm(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3347,7 +3412,8 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
             prepare_pixels_8_wasm(run);
             prepare_scores_8_wasm(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_wasm(run, y);
             else
@@ -3410,30 +3476,30 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[7];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_16_wasm(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3442,7 +3508,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
     tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -3518,29 +3584,30 @@ V_TARGET static void write_map_row_16_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_wasm(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_wasm(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_wasm(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_wasm(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_wasm(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_wasm(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_wasm(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_wasm(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_wasm(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_wasm(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_wasm(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_wasm(run, row, y, at - 1), score, exact_16_wasm(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_wasm(run, above, y - 1, at), score, exact_16_wasm(run, below, y + 1, at));
     }
 }
 
@@ -3574,48 +3641,50 @@ V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_wasm(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST10_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST10_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_wasm(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_wasm(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_wasm(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3633,8 +3702,11 @@ V_TARGET static void find_corners_16_wasm(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_wasm(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_wasm(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_wasm(run, y, start);
+        if (open)
+            suppress_16_wasm(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3656,7 +3728,8 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
             prepare_pixels_16_wasm(run);
             prepare_scores_16_wasm(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_wasm(run, y);
             else
@@ -3722,27 +3795,30 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint8_t *window[7];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_8_plain(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3751,7 +3827,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
     tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -3827,29 +3903,30 @@ V_TARGET static void write_map_row_8_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_plain(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_plain(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_plain(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_plain(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_plain(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_plain(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_plain(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_plain(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_plain(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_plain(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_plain(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_plain(run, row, y, at - 1), score, exact_8_plain(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_plain(run, above, y - 1, at), score, exact_8_plain(run, below, y + 1, at));
     }
 }
 
@@ -3883,45 +3960,50 @@ V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_8_plain(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST10_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST10_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_plain(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_plain(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_plain(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3939,8 +4021,11 @@ V_TARGET static void find_corners_8_plain(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_plain(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_plain(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_plain(run, y, start);
+        if (open)
+            suppress_8_plain(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3962,7 +4047,8 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
             prepare_pixels_8_plain(run);
             prepare_scores_8_plain(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_plain(run, y);
             else
@@ -4025,27 +4111,30 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint16_t *window[7];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_16_plain(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -4054,7 +4143,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
     tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -4130,29 +4219,30 @@ V_TARGET static void write_map_row_16_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_plain(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_plain(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_plain(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_plain(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_plain(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_plain(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_plain(detection *run, int y, fast10_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_plain(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_plain(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_plain(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_plain(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_plain(run, row, y, at - 1), score, exact_16_plain(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_plain(run, above, y - 1, at), score, exact_16_plain(run, below, y + 1, at));
     }
 }
 
@@ -4186,45 +4276,50 @@ V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int star
     run->count = count;
 }
 
-V_TARGET static void suppress_16_plain(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST10_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST10_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_plain(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_plain(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_plain(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4242,8 +4337,11 @@ V_TARGET static void find_corners_16_plain(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_plain(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_plain(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_plain(run, y, start);
+        if (open)
+            suppress_16_plain(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -4265,7 +4363,8 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
             prepare_pixels_16_plain(run);
             prepare_scores_16_plain(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_plain(run, y);
             else
@@ -4318,12 +4417,12 @@ static int runnable_targets(void)
         return __atomic_load_n(&remembered, __ATOMIC_RELAXED);
     if (__get_cpuid(1, &a, &b, &c, &d) && (c & bit_OSXSAVE) && (c & bit_POPCNT)
         && __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & bit_BMI)) {
-        /* The operating system must also save the wide registers. */
+        /* `saved` says which registers the operating system saves. */
         __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
-        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
-            found |= 1 << 1;
         if ((saved & 0xe6) == 0xe6 && (b & bit_AVX512F) && (b & bit_AVX512BW))
-            found |= 1 << 0;
+            found |= 1 << 0; /* avx512 */
+        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
+            found |= 1 << 1; /* avx2 */
     }
     __atomic_store_n(&remembered, found, __ATOMIC_RELAXED);
 #endif

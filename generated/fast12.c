@@ -190,9 +190,11 @@ static const detector_plan PLAN = {
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
 #define OUT_OF_LINE __attribute__((noinline))
+#define PREFETCH(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
 #else
 #define UNROLL
 #define OUT_OF_LINE
+#define PREFETCH(p) (void)0
 #endif
 
 /* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a
@@ -498,7 +500,8 @@ static void cull(detection *run)
 {
     if (run->cells > 1) {
         sort_pool(run, offsetof(fast12_corner, score), 255);
-        keep_shares(run);
+        if (run->count > (size_t)run->options->max_corners)
+            keep_shares(run);
     } else if (run->count > run->quota) {
         keep_strongest(run);
     }
@@ -576,30 +579,30 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[7];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_8_avx512(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -608,7 +611,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
     tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -684,29 +687,30 @@ V_TARGET static void write_map_row_8_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_avx512(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_avx512(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_avx512(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_avx512(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_avx512(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_avx512(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_avx512(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_avx512(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_avx512(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_avx512(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_avx512(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_avx512(run, row, y, at - 1), score, exact_8_avx512(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_avx512(run, above, y - 1, at), score, exact_8_avx512(run, below, y + 1, at));
     }
 }
 
@@ -740,50 +744,52 @@ V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int star
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx512(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST12_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST12_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_avx512(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_8_avx512(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_avx512(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -801,8 +807,11 @@ V_TARGET static void find_corners_8_avx512(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_avx512(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_avx512(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_avx512(run, y, start);
+        if (open)
+            suppress_8_avx512(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -824,7 +833,8 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
             prepare_pixels_8_avx512(run);
             prepare_scores_8_avx512(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_avx512(run, y);
             else
@@ -887,30 +897,30 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[7];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_16_avx512(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -919,7 +929,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
     tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -995,29 +1005,30 @@ V_TARGET static void write_map_row_16_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_avx512(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_avx512(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_avx512(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_avx512(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_avx512(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_avx512(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_avx512(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_avx512(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_avx512(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_avx512(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_avx512(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_avx512(run, row, y, at - 1), score, exact_16_avx512(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_avx512(run, above, y - 1, at), score, exact_16_avx512(run, below, y + 1, at));
     }
 }
 
@@ -1051,50 +1062,52 @@ V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int sta
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx512(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST12_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST12_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_avx512(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_16_avx512(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_avx512(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1112,8 +1125,11 @@ V_TARGET static void find_corners_16_avx512(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_avx512(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_avx512(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_avx512(run, y, start);
+        if (open)
+            suppress_16_avx512(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -1135,7 +1151,8 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
             prepare_pixels_16_avx512(run);
             prepare_scores_16_avx512(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_avx512(run, y);
             else
@@ -1203,30 +1220,30 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[7];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_8_avx2(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1235,7 +1252,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
     tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -1314,29 +1331,30 @@ V_TARGET static void write_map_row_8_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_avx2(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_avx2(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_avx2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_avx2(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_avx2(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_avx2(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_avx2(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_avx2(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_avx2(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_avx2(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_avx2(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_avx2(run, row, y, at - 1), score, exact_8_avx2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_avx2(run, above, y - 1, at), score, exact_8_avx2(run, below, y + 1, at));
     }
 }
 
@@ -1370,50 +1388,52 @@ V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST12_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST12_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_avx2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_8_avx2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_avx2(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1431,8 +1451,11 @@ V_TARGET static void find_corners_8_avx2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_avx2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_avx2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_avx2(run, y, start);
+        if (open)
+            suppress_8_avx2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -1454,7 +1477,8 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
             prepare_pixels_8_avx2(run);
             prepare_scores_8_avx2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_avx2(run, y);
             else
@@ -1520,30 +1544,30 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[7];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_16_avx2(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1552,7 +1576,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
     tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -1631,29 +1655,30 @@ V_TARGET static void write_map_row_16_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_avx2(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_avx2(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_avx2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_avx2(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_avx2(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_avx2(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_avx2(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_avx2(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_avx2(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_avx2(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_avx2(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_avx2(run, row, y, at - 1), score, exact_16_avx2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_avx2(run, above, y - 1, at), score, exact_16_avx2(run, below, y + 1, at));
     }
 }
 
@@ -1687,50 +1712,52 @@ V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST12_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST12_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_avx2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_16_avx2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_avx2(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1748,8 +1775,11 @@ V_TARGET static void find_corners_16_avx2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_avx2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_avx2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_avx2(run, y, start);
+        if (open)
+            suppress_16_avx2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -1771,7 +1801,8 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
             prepare_pixels_16_avx2(run);
             prepare_scores_16_avx2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_avx2(run, y);
             else
@@ -1841,30 +1872,30 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[7];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_8_sse2(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1873,7 +1904,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
     tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -1951,29 +1982,30 @@ V_TARGET static void write_map_row_8_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_sse2(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_sse2(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_sse2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_sse2(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_sse2(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_sse2(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_sse2(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_sse2(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_sse2(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_sse2(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_sse2(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_sse2(run, row, y, at - 1), score, exact_8_sse2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_sse2(run, above, y - 1, at), score, exact_8_sse2(run, below, y + 1, at));
     }
 }
 
@@ -2007,48 +2039,50 @@ V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_sse2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST12_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST12_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_sse2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_sse2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_sse2(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2066,8 +2100,11 @@ V_TARGET static void find_corners_8_sse2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_sse2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_sse2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_sse2(run, y, start);
+        if (open)
+            suppress_8_sse2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2089,7 +2126,8 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
             prepare_pixels_8_sse2(run);
             prepare_scores_8_sse2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_sse2(run, y);
             else
@@ -2155,30 +2193,30 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[7];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_16_sse2(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2187,7 +2225,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
     tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -2267,29 +2305,30 @@ V_TARGET static void write_map_row_16_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_sse2(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_sse2(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_sse2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_sse2(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_sse2(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_sse2(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_sse2(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_sse2(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_sse2(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_sse2(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_sse2(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_sse2(run, row, y, at - 1), score, exact_16_sse2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_sse2(run, above, y - 1, at), score, exact_16_sse2(run, below, y + 1, at));
     }
 }
 
@@ -2323,48 +2362,50 @@ V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_sse2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST12_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST12_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_sse2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_sse2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_sse2(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2382,8 +2423,11 @@ V_TARGET static void find_corners_16_sse2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_sse2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_sse2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_sse2(run, y, start);
+        if (open)
+            suppress_16_sse2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2405,7 +2449,8 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
             prepare_pixels_16_sse2(run);
             prepare_scores_16_sse2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_sse2(run, y);
             else
@@ -2474,30 +2519,30 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[7];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_8_neon(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2506,7 +2551,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
     tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -2583,29 +2628,30 @@ V_TARGET static void write_map_row_8_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_neon(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_neon(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_neon(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_neon(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_neon(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_neon(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_neon(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_neon(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_neon(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_neon(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_neon(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_neon(run, row, y, at - 1), score, exact_8_neon(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_neon(run, above, y - 1, at), score, exact_8_neon(run, below, y + 1, at));
     }
 }
 
@@ -2639,48 +2685,50 @@ V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_neon(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST12_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST12_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_neon(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_neon(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_neon(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2698,8 +2746,11 @@ V_TARGET static void find_corners_8_neon(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_neon(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_neon(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_neon(run, y, start);
+        if (open)
+            suppress_8_neon(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2721,7 +2772,8 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
             prepare_pixels_8_neon(run);
             prepare_scores_8_neon(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_neon(run, y);
             else
@@ -2785,30 +2837,30 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[7];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_16_neon(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2817,7 +2869,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
     tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -2894,29 +2946,30 @@ V_TARGET static void write_map_row_16_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_neon(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_neon(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_neon(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_neon(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_neon(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_neon(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_neon(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_neon(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_neon(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_neon(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_neon(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_neon(run, row, y, at - 1), score, exact_16_neon(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_neon(run, above, y - 1, at), score, exact_16_neon(run, below, y + 1, at));
     }
 }
 
@@ -2950,48 +3003,50 @@ V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_neon(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST12_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST12_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_neon(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_neon(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_neon(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3009,8 +3064,11 @@ V_TARGET static void find_corners_16_neon(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_neon(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_neon(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_neon(run, y, start);
+        if (open)
+            suppress_16_neon(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3032,7 +3090,8 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
             prepare_pixels_16_neon(run);
             prepare_scores_16_neon(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_neon(run, y);
             else
@@ -3100,30 +3159,30 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[7];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_8_wasm(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3132,7 +3191,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
     tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -3208,29 +3267,30 @@ V_TARGET static void write_map_row_8_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_wasm(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_wasm(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_wasm(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_wasm(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_wasm(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_wasm(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_wasm(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_wasm(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_wasm(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_wasm(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_wasm(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_wasm(run, row, y, at - 1), score, exact_8_wasm(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_wasm(run, above, y - 1, at), score, exact_8_wasm(run, below, y + 1, at));
     }
 }
 
@@ -3264,48 +3324,50 @@ V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_wasm(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST12_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST12_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_wasm(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_wasm(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_wasm(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3323,8 +3385,11 @@ V_TARGET static void find_corners_8_wasm(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_wasm(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_wasm(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_wasm(run, y, start);
+        if (open)
+            suppress_8_wasm(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3346,7 +3411,8 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
             prepare_pixels_8_wasm(run);
             prepare_scores_8_wasm(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_wasm(run, y);
             else
@@ -3409,30 +3475,30 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[7];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_16_wasm(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            __builtin_prefetch(ahead + x);
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3441,7 +3507,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
     tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -3517,29 +3583,30 @@ V_TARGET static void write_map_row_16_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_wasm(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_wasm(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_wasm(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_wasm(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_wasm(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_wasm(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_wasm(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_wasm(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_wasm(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_wasm(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_wasm(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_wasm(run, row, y, at - 1), score, exact_16_wasm(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_wasm(run, above, y - 1, at), score, exact_16_wasm(run, below, y + 1, at));
     }
 }
 
@@ -3573,48 +3640,50 @@ V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_wasm(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST12_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST12_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_wasm(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_wasm(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_wasm(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3632,8 +3701,11 @@ V_TARGET static void find_corners_16_wasm(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_wasm(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_wasm(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_wasm(run, y, start);
+        if (open)
+            suppress_16_wasm(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3655,7 +3727,8 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
             prepare_pixels_16_wasm(run);
             prepare_scores_16_wasm(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_wasm(run, y);
             else
@@ -3721,27 +3794,30 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint8_t *window[7];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_8_plain(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3750,7 +3826,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
     tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -3826,29 +3902,30 @@ V_TARGET static void write_map_row_8_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_plain(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_plain(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_plain(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_plain(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_plain(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_plain(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_plain(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_plain(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_plain(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_plain(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_plain(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_plain(run, row, y, at - 1), score, exact_8_plain(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_plain(run, above, y - 1, at), score, exact_8_plain(run, below, y + 1, at));
     }
 }
 
@@ -3882,45 +3959,50 @@ V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_8_plain(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST12_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST12_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_plain(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_plain(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_plain(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3938,8 +4020,11 @@ V_TARGET static void find_corners_8_plain(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_plain(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_plain(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_plain(run, y, start);
+        if (open)
+            suppress_8_plain(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3961,7 +4046,8 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
             prepare_pixels_8_plain(run);
             prepare_scores_8_plain(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_plain(run, y);
             else
@@ -4024,27 +4110,30 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint16_t *window[7];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[7];
     V margin;
     fetch_window_16_plain(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (mark_set bit = 1; at < end; at += V_LANES, bit += bit) {
+        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
+            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), bit);
+            open += open + (V_ABOVE(margin, bar) != 0);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -4053,7 +4142,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
     tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -4129,29 +4218,30 @@ V_TARGET static void write_map_row_16_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_plain(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_plain(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_plain(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_plain(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_plain(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_plain(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_plain(detection *run, int y, fast12_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_plain(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_plain(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_plain(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_plain(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_plain(run, row, y, at - 1), score, exact_16_plain(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_plain(run, above, y - 1, at), score, exact_16_plain(run, below, y + 1, at));
     }
 }
 
@@ -4185,45 +4275,50 @@ V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int star
     run->count = count;
 }
 
-V_TARGET static void suppress_16_plain(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST12_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST12_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_plain(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_plain(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_plain(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4241,8 +4336,11 @@ V_TARGET static void find_corners_16_plain(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_plain(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_plain(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_plain(run, y, start);
+        if (open)
+            suppress_16_plain(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -4264,7 +4362,8 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
             prepare_pixels_16_plain(run);
             prepare_scores_16_plain(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_plain(run, y);
             else
@@ -4317,12 +4416,12 @@ static int runnable_targets(void)
         return __atomic_load_n(&remembered, __ATOMIC_RELAXED);
     if (__get_cpuid(1, &a, &b, &c, &d) && (c & bit_OSXSAVE) && (c & bit_POPCNT)
         && __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & bit_BMI)) {
-        /* The operating system must also save the wide registers. */
+        /* `saved` says which registers the operating system saves. */
         __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
-        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
-            found |= 1 << 1;
         if ((saved & 0xe6) == 0xe6 && (b & bit_AVX512F) && (b & bit_AVX512BW))
-            found |= 1 << 0;
+            found |= 1 << 0; /* avx512 */
+        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
+            found |= 1 << 1; /* avx2 */
     }
     __atomic_store_n(&remembered, found, __ATOMIC_RELAXED);
 #endif

@@ -1268,9 +1268,11 @@ static const struct { uint16_t moved[49], inverted; } COPIES_0[] = {
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
 #define OUT_OF_LINE __attribute__((noinline))
+#define PREFETCH(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
 #else
 #define UNROLL
 #define OUT_OF_LINE
+#define PREFETCH(p) (void)0
 #endif
 
 /* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a
@@ -1576,7 +1578,8 @@ static void cull(detection *run)
 {
     if (run->cells > 1) {
         sort_pool(run, offsetof(fast_er_corner, score), 255);
-        keep_shares(run);
+        if (run->count > (size_t)run->options->max_corners)
+            keep_shares(run);
     } else if (run->count > run->quota) {
         keep_strongest(run);
     }
@@ -1684,19 +1687,22 @@ V_TARGET OUT_OF_LINE static void sieve_8_avx512(const uint8_t *const *window, pt
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         uint16_t copies[MARKS];
-        for (int i = 0; at < end; at += V_LANES, i++) {
+        for (ptrdiff_t i = 0, at = start; at < end; at += V_LANES, i++) {
             if (i % 8 == 0 && lowest > 1)
                 sieve_8_avx512(window, at, last, lowest, copies + i);
             if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
@@ -1705,9 +1711,8 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
             open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1716,7 +1721,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
     tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -1794,29 +1799,30 @@ V_TARGET static void write_map_row_8_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_avx512(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_avx512(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_avx512(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_avx512(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_avx512(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_avx512(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_avx512(detection *run, int y, fast_er_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_avx512(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_avx512(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_avx512(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_avx512(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_avx512(run, row, y, at - 1), score, exact_8_avx512(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_avx512(run, above, y - 1, at), score, exact_8_avx512(run, below, y + 1, at));
     }
 }
 
@@ -1850,50 +1856,52 @@ V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int star
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx512(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST_ER_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST_ER_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_avx512(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_8_avx512(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_avx512(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1911,8 +1919,11 @@ V_TARGET static void find_corners_8_avx512(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_avx512(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_avx512(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_avx512(run, y, start);
+        if (open)
+            suppress_8_avx512(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -1934,7 +1945,8 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
             prepare_pixels_8_avx512(run);
             prepare_scores_8_avx512(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_avx512(run, y);
             else
@@ -2027,19 +2039,22 @@ V_TARGET OUT_OF_LINE static void sieve_16_avx512(const uint16_t *const *window, 
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint16_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_16_avx512(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         uint16_t copies[MARKS];
-        for (int i = 0; at < end; at += V_LANES, i++) {
+        for (ptrdiff_t i = 0, at = start; at < end; at += V_LANES, i++) {
             if (i % 8 == 0 && lowest > 1)
                 sieve_16_avx512(window, at, last, lowest, copies + i);
             if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
@@ -2048,9 +2063,8 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
             open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2059,7 +2073,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
     tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -2137,29 +2151,30 @@ V_TARGET static void write_map_row_16_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_avx512(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_avx512(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_avx512(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_avx512(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_avx512(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_avx512(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_avx512(detection *run, int y, fast_er_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_avx512(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_avx512(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_avx512(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_avx512(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_avx512(run, row, y, at - 1), score, exact_16_avx512(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_avx512(run, above, y - 1, at), score, exact_16_avx512(run, below, y + 1, at));
     }
 }
 
@@ -2193,50 +2208,52 @@ V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int sta
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx512(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST_ER_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST_ER_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_avx512(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_16_avx512(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_avx512(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2254,8 +2271,11 @@ V_TARGET static void find_corners_16_avx512(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_avx512(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_avx512(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_avx512(run, y, start);
+        if (open)
+            suppress_16_avx512(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2277,7 +2297,8 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
             prepare_pixels_16_avx512(run);
             prepare_scores_16_avx512(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_avx512(run, y);
             else
@@ -2375,19 +2396,22 @@ V_TARGET OUT_OF_LINE static void sieve_8_avx2(const uint8_t *const *window, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         uint16_t copies[MARKS];
-        for (int i = 0; at < end; at += V_LANES, i++) {
+        for (ptrdiff_t i = 0, at = start; at < end; at += V_LANES, i++) {
             if (i % 8 == 0 && lowest > 1)
                 sieve_8_avx2(window, at, last, lowest, copies + i);
             if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
@@ -2396,9 +2420,8 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
             open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2407,7 +2430,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
     tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -2488,29 +2511,30 @@ V_TARGET static void write_map_row_8_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_avx2(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_avx2(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_avx2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_avx2(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_avx2(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_avx2(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_avx2(detection *run, int y, fast_er_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_avx2(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_avx2(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_avx2(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_avx2(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_avx2(run, row, y, at - 1), score, exact_8_avx2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_avx2(run, above, y - 1, at), score, exact_8_avx2(run, below, y + 1, at));
     }
 }
 
@@ -2544,50 +2568,52 @@ V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST_ER_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST_ER_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_avx2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_8_avx2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_avx2(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2605,8 +2631,11 @@ V_TARGET static void find_corners_8_avx2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_avx2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_avx2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_avx2(run, y, start);
+        if (open)
+            suppress_8_avx2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2628,7 +2657,8 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
             prepare_pixels_8_avx2(run);
             prepare_scores_8_avx2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_avx2(run, y);
             else
@@ -2724,19 +2754,22 @@ V_TARGET OUT_OF_LINE static void sieve_16_avx2(const uint16_t *const *window, pt
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint16_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_16_avx2(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         uint16_t copies[MARKS];
-        for (int i = 0; at < end; at += V_LANES, i++) {
+        for (ptrdiff_t i = 0, at = start; at < end; at += V_LANES, i++) {
             if (i % 8 == 0 && lowest > 1)
                 sieve_16_avx2(window, at, last, lowest, copies + i);
             if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
@@ -2745,9 +2778,8 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
             open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2756,7 +2788,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
     tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -2837,29 +2869,30 @@ V_TARGET static void write_map_row_16_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_avx2(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_avx2(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_avx2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_avx2(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_avx2(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_avx2(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_avx2(detection *run, int y, fast_er_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_avx2(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_avx2(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_avx2(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_avx2(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_avx2(run, row, y, at - 1), score, exact_16_avx2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_avx2(run, above, y - 1, at), score, exact_16_avx2(run, below, y + 1, at));
     }
 }
 
@@ -2893,50 +2926,52 @@ V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST_ER_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST_ER_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_avx2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_16_avx2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_avx2(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2954,8 +2989,11 @@ V_TARGET static void find_corners_16_avx2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_avx2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_avx2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_avx2(run, y, start);
+        if (open)
+            suppress_16_avx2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2977,7 +3015,8 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
             prepare_pixels_16_avx2(run);
             prepare_scores_16_avx2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_avx2(run, y);
             else
@@ -3077,19 +3116,22 @@ V_TARGET OUT_OF_LINE static void sieve_8_sse2(const uint8_t *const *window, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         uint16_t copies[MARKS];
-        for (int i = 0; at < end; at += V_LANES, i++) {
+        for (ptrdiff_t i = 0, at = start; at < end; at += V_LANES, i++) {
             if (i % 8 == 0 && lowest > 1)
                 sieve_8_sse2(window, at, last, lowest, copies + i);
             if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
@@ -3098,9 +3140,8 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
             open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3109,7 +3150,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
     tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -3189,29 +3230,30 @@ V_TARGET static void write_map_row_8_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_sse2(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_sse2(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_sse2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_sse2(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_sse2(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_sse2(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_sse2(detection *run, int y, fast_er_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_sse2(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_sse2(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_sse2(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_sse2(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_sse2(run, row, y, at - 1), score, exact_8_sse2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_sse2(run, above, y - 1, at), score, exact_8_sse2(run, below, y + 1, at));
     }
 }
 
@@ -3245,48 +3287,50 @@ V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_sse2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST_ER_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST_ER_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_sse2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_sse2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_sse2(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3304,8 +3348,11 @@ V_TARGET static void find_corners_8_sse2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_sse2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_sse2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_sse2(run, y, start);
+        if (open)
+            suppress_8_sse2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3327,7 +3374,8 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
             prepare_pixels_8_sse2(run);
             prepare_scores_8_sse2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_sse2(run, y);
             else
@@ -3422,19 +3470,22 @@ V_TARGET OUT_OF_LINE static void sieve_16_sse2(const uint16_t *const *window, pt
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint16_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_16_sse2(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         uint16_t copies[MARKS];
-        for (int i = 0; at < end; at += V_LANES, i++) {
+        for (ptrdiff_t i = 0, at = start; at < end; at += V_LANES, i++) {
             if (i % 8 == 0 && lowest > 1)
                 sieve_16_sse2(window, at, last, lowest, copies + i);
             if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
@@ -3443,9 +3494,8 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
             open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3454,7 +3504,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
     tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -3535,29 +3585,30 @@ V_TARGET static void write_map_row_16_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_sse2(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_sse2(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_sse2(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_sse2(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_sse2(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_sse2(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_sse2(detection *run, int y, fast_er_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_sse2(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_sse2(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_sse2(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_sse2(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_sse2(run, row, y, at - 1), score, exact_16_sse2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_sse2(run, above, y - 1, at), score, exact_16_sse2(run, below, y + 1, at));
     }
 }
 
@@ -3591,48 +3642,50 @@ V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_sse2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST_ER_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST_ER_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_sse2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_sse2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_sse2(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3650,8 +3703,11 @@ V_TARGET static void find_corners_16_sse2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_sse2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_sse2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_sse2(run, y, start);
+        if (open)
+            suppress_16_sse2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3673,7 +3729,8 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
             prepare_pixels_16_sse2(run);
             prepare_scores_16_sse2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_sse2(run, y);
             else
@@ -3772,19 +3829,22 @@ V_TARGET OUT_OF_LINE static void sieve_8_neon(const uint8_t *const *window, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         uint16_t copies[MARKS];
-        for (int i = 0; at < end; at += V_LANES, i++) {
+        for (ptrdiff_t i = 0, at = start; at < end; at += V_LANES, i++) {
             if (i % 8 == 0 && lowest > 1)
                 sieve_8_neon(window, at, last, lowest, copies + i);
             if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
@@ -3793,9 +3853,8 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
             open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3804,7 +3863,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
     tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -3883,29 +3942,30 @@ V_TARGET static void write_map_row_8_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_neon(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_neon(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_neon(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_neon(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_neon(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_neon(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_neon(detection *run, int y, fast_er_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_neon(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_neon(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_neon(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_neon(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_neon(run, row, y, at - 1), score, exact_8_neon(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_neon(run, above, y - 1, at), score, exact_8_neon(run, below, y + 1, at));
     }
 }
 
@@ -3939,48 +3999,50 @@ V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_neon(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST_ER_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST_ER_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_neon(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_neon(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_neon(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3998,8 +4060,11 @@ V_TARGET static void find_corners_8_neon(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_neon(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_neon(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_neon(run, y, start);
+        if (open)
+            suppress_8_neon(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -4021,7 +4086,8 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
             prepare_pixels_8_neon(run);
             prepare_scores_8_neon(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_neon(run, y);
             else
@@ -4115,19 +4181,22 @@ V_TARGET OUT_OF_LINE static void sieve_16_neon(const uint16_t *const *window, pt
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint16_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_16_neon(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         uint16_t copies[MARKS];
-        for (int i = 0; at < end; at += V_LANES, i++) {
+        for (ptrdiff_t i = 0, at = start; at < end; at += V_LANES, i++) {
             if (i % 8 == 0 && lowest > 1)
                 sieve_16_neon(window, at, last, lowest, copies + i);
             if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
@@ -4136,9 +4205,8 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
             open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -4147,7 +4215,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
     tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -4226,29 +4294,30 @@ V_TARGET static void write_map_row_16_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_neon(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_neon(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_neon(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_neon(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_neon(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_neon(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_neon(detection *run, int y, fast_er_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_neon(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_neon(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_neon(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_neon(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_neon(run, row, y, at - 1), score, exact_16_neon(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_neon(run, above, y - 1, at), score, exact_16_neon(run, below, y + 1, at));
     }
 }
 
@@ -4282,48 +4351,50 @@ V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_neon(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST_ER_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST_ER_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_neon(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_neon(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_neon(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4341,8 +4412,11 @@ V_TARGET static void find_corners_16_neon(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_neon(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_neon(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_neon(run, y, start);
+        if (open)
+            suppress_16_neon(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -4364,7 +4438,8 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
             prepare_pixels_16_neon(run);
             prepare_scores_16_neon(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_neon(run, y);
             else
@@ -4462,19 +4537,22 @@ V_TARGET OUT_OF_LINE static void sieve_8_wasm(const uint8_t *const *window, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         uint16_t copies[MARKS];
-        for (int i = 0; at < end; at += V_LANES, i++) {
+        for (ptrdiff_t i = 0, at = start; at < end; at += V_LANES, i++) {
             if (i % 8 == 0 && lowest > 1)
                 sieve_8_wasm(window, at, last, lowest, copies + i);
             if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
@@ -4483,9 +4561,8 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
             open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -4494,7 +4571,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
     tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -4572,29 +4649,30 @@ V_TARGET static void write_map_row_8_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_wasm(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_wasm(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_wasm(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_wasm(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_wasm(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_wasm(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_wasm(detection *run, int y, fast_er_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_wasm(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_wasm(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_wasm(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_wasm(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_wasm(run, row, y, at - 1), score, exact_8_wasm(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_wasm(run, above, y - 1, at), score, exact_8_wasm(run, below, y + 1, at));
     }
 }
 
@@ -4628,48 +4706,50 @@ V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_wasm(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST_ER_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST_ER_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_wasm(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_wasm(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_wasm(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4687,8 +4767,11 @@ V_TARGET static void find_corners_8_wasm(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_wasm(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_wasm(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_wasm(run, y, start);
+        if (open)
+            suppress_8_wasm(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -4710,7 +4793,8 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
             prepare_pixels_8_wasm(run);
             prepare_scores_8_wasm(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_wasm(run, y);
             else
@@ -4803,19 +4887,22 @@ V_TARGET OUT_OF_LINE static void sieve_16_wasm(const uint16_t *const *window, pt
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint16_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_16_wasm(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         uint16_t copies[MARKS];
-        for (int i = 0; at < end; at += V_LANES, i++) {
+        for (ptrdiff_t i = 0, at = start; at < end; at += V_LANES, i++) {
             if (i % 8 == 0 && lowest > 1)
                 sieve_16_wasm(window, at, last, lowest, copies + i);
             if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
@@ -4824,9 +4911,8 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
             open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -4835,7 +4921,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
     tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -4913,29 +4999,30 @@ V_TARGET static void write_map_row_16_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_wasm(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_wasm(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_wasm(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_wasm(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_wasm(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_wasm(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_wasm(detection *run, int y, fast_er_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_wasm(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_wasm(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_wasm(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_wasm(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_wasm(run, row, y, at - 1), score, exact_16_wasm(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_wasm(run, above, y - 1, at), score, exact_16_wasm(run, below, y + 1, at));
     }
 }
 
@@ -4969,48 +5056,50 @@ V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_wasm(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST_ER_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST_ER_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_wasm(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_wasm(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_wasm(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -5028,8 +5117,11 @@ V_TARGET static void find_corners_16_wasm(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_wasm(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_wasm(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_wasm(run, y, start);
+        if (open)
+            suppress_16_wasm(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -5051,7 +5143,8 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
             prepare_pixels_16_wasm(run);
             prepare_scores_16_wasm(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_wasm(run, y);
             else
@@ -5147,19 +5240,22 @@ V_TARGET OUT_OF_LINE static void sieve_8_plain(const uint8_t *const *window, ptr
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         uint16_t copies[MARKS];
-        for (int i = 0; at < end; at += V_LANES, i++) {
+        for (ptrdiff_t i = 0, at = start; at < end; at += V_LANES, i++) {
             if (i % 8 == 0 && lowest > 1)
                 sieve_8_plain(window, at, last, lowest, copies + i);
             if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
@@ -5168,9 +5264,8 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
             open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -5179,7 +5274,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
     tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -5257,29 +5352,30 @@ V_TARGET static void write_map_row_8_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_8_plain(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_8_plain(detection *run, int y, int at)
 {
     uint8_t *row = (uint8_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_8_plain(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_8_plain(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_plain(detection *run, const uint8_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_8_plain(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_plain(detection *run, int y, fast_er_corner *corners, size_t first, size_t end)
 {
     const uint8_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_8_plain(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_8_plain(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_8_plain(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_8_plain(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_plain(run, row, y, at - 1), score, exact_8_plain(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_plain(run, above, y - 1, at), score, exact_8_plain(run, below, y + 1, at));
     }
 }
 
@@ -5313,45 +5409,50 @@ V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_8_plain(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int start, mark_set open)
 {
     const uint8_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
     const uint8_t *bars = (const uint8_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST_ER_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST_ER_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_plain(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_plain(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_plain(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -5369,8 +5470,11 @@ V_TARGET static void find_corners_8_plain(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_plain(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_plain(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_plain(run, y, start);
+        if (open)
+            suppress_8_plain(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -5392,7 +5496,8 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
             prepare_pixels_8_plain(run);
             prepare_scores_8_plain(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_plain(run, y);
             else
@@ -5485,19 +5590,22 @@ V_TARGET OUT_OF_LINE static void sieve_16_plain(const uint16_t *const *window, p
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
-    const uint16_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_16_plain(run, y, window);
+    (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
-    for (ptrdiff_t at = from; at < to;) {
-        const ptrdiff_t start = at, end = lesser((int)at + MARKS * V_LANES, (int)to);
+    for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
+        const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         uint16_t copies[MARKS];
-        for (int i = 0; at < end; at += V_LANES, i++) {
+        for (ptrdiff_t i = 0, at = start; at < end; at += V_LANES, i++) {
             if (i % 8 == 0 && lowest > 1)
                 sieve_16_plain(window, at, last, lowest, copies + i);
             if (lowest == 1 || (copies[i] && run->options->subpixel)) /* then low scores matter too */
@@ -5506,9 +5614,8 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
             open |= BIT_IF(copies[i], (mark_set)1 << i);
         }
         for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open);
-            ptrdiff_t x = start + i * V_LANES;
-            x = x < last ? x : last;
+            const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
+            ptrdiff_t x = at < last ? at : last;
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -5517,7 +5624,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
     tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
@@ -5595,29 +5702,30 @@ V_TARGET static void write_map_row_16_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Score a pixel that may have been SKIPPED, and the rest of its vector. */
-V_TARGET OUT_OF_LINE static int32_t rescore_16_plain(detection *run, int y, int at)
+/* Score the vector that holds column `at`, skipping nothing. */
+V_TARGET OUT_OF_LINE static void rescore_16_plain(detection *run, int y, int at)
 {
     uint16_t *row = (uint16_t *)slot(&run->scores, y);
     mark_set unused;
     tree0_16_plain(run, y, at & -V_LANES, at + 1, 1, row, &unused);
     close_row_16_plain(row, run->inner);
-    return row[at];
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_plain(detection *run, const uint16_t *row, int y, int at)
+{
+    if (row[at] == 1 && SKIPPED(run->lowest))
+        rescore_16_plain(run, y, at);
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_plain(detection *run, int y, fast_er_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
-    const int skipping = SKIPPED(run->lowest);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = row[at - 1] == 1 && skipping ? rescore_16_plain(run, y, at - 1) : (int32_t)row[at - 1];
-        const int32_t right = row[at + 1] == 1 && skipping ? rescore_16_plain(run, y, at + 1) : (int32_t)row[at + 1];
-        const int32_t up = above[at] == 1 && skipping ? rescore_16_plain(run, y - 1, at) : (int32_t)above[at];
-        const int32_t down = below[at] == 1 && skipping ? rescore_16_plain(run, y + 1, at) : (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_plain(run, row, y, at - 1), score, exact_16_plain(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_plain(run, above, y - 1, at), score, exact_16_plain(run, below, y + 1, at));
     }
 }
 
@@ -5651,45 +5759,50 @@ V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int star
     run->count = count;
 }
 
-V_TARGET static void suppress_16_plain(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        open = ((const mark_set *)slot(&run->promising, y))[start / (MARKS * V_LANES)];
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != FAST_ER_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != FAST_ER_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_plain(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_plain(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_plain(const detection *run, int y, int start)
+{
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -5707,8 +5820,11 @@ V_TARGET static void find_corners_16_plain(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_plain(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_plain(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_plain(run, y, start);
+        if (open)
+            suppress_16_plain(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -5730,7 +5846,8 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
             prepare_pixels_16_plain(run);
             prepare_scores_16_plain(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_plain(run, y);
             else
@@ -5783,12 +5900,12 @@ static int runnable_targets(void)
         return __atomic_load_n(&remembered, __ATOMIC_RELAXED);
     if (__get_cpuid(1, &a, &b, &c, &d) && (c & bit_OSXSAVE) && (c & bit_POPCNT)
         && __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & bit_BMI)) {
-        /* The operating system must also save the wide registers. */
+        /* `saved` says which registers the operating system saves. */
         __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
-        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
-            found |= 1 << 1;
         if ((saved & 0xe6) == 0xe6 && (b & bit_AVX512F) && (b & bit_AVX512BW))
-            found |= 1 << 0;
+            found |= 1 << 0; /* avx512 */
+        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
+            found |= 1 << 1; /* avx2 */
     }
     __atomic_store_n(&remembered, found, __ATOMIC_RELAXED);
 #endif

@@ -572,9 +572,11 @@ static const detector_plan PLAN = {
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
 #define OUT_OF_LINE __attribute__((noinline))
+#define PREFETCH(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
 #else
 #define UNROLL
 #define OUT_OF_LINE
+#define PREFETCH(p) (void)0
 #endif
 
 /* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a
@@ -880,7 +882,8 @@ static void cull(detection *run)
 {
     if (run->cells > 1) {
         sort_pool(run, offsetof(steady_corner, score), 255);
-        keep_shares(run);
+        if (run->count > (size_t)run->options->max_corners)
+            keep_shares(run);
     } else if (run->count > run->quota) {
         keep_strongest(run);
     }
@@ -992,32 +995,34 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[15];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -1025,14 +1030,16 @@ V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptr
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -1040,14 +1047,16 @@ V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptr
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -1055,14 +1064,16 @@ V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptr
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -1070,7 +1081,7 @@ V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, ptr
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
     tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -1199,18 +1210,20 @@ V_TARGET static void write_map_row_8_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_avx512(detection *run, const uint16_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_avx512(detection *run, int y, steady_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_avx512(run, row, y, at - 1), score, exact_8_avx512(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_avx512(run, above, y - 1, at), score, exact_8_avx512(run, below, y + 1, at));
     }
 }
 
@@ -1244,51 +1257,56 @@ V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int star
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx512(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_avx512(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_8_avx512(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_avx512(const detection *run, int y, int start)
+{
+    const uint16_t *row = scores_8_avx512(run, y), *bars = (const uint16_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1304,8 +1322,11 @@ V_TARGET static void find_corners_8_avx512(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_avx512(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_avx512(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_avx512(run, y, start);
+        if (open)
+            suppress_8_avx512(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -1327,7 +1348,8 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
             prepare_pixels_8_avx512(run);
             prepare_scores_8_avx512(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_avx512(run, y);
             else
@@ -1429,32 +1451,34 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[15];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -1462,14 +1486,16 @@ V_TARGET OUT_OF_LINE static void tree1_16_avx512(const detection *run, int y, pt
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -1477,14 +1503,16 @@ V_TARGET OUT_OF_LINE static void tree2_16_avx512(const detection *run, int y, pt
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -1492,14 +1520,16 @@ V_TARGET OUT_OF_LINE static void tree3_16_avx512(const detection *run, int y, pt
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -1507,7 +1537,7 @@ V_TARGET OUT_OF_LINE static void tree4_16_avx512(const detection *run, int y, pt
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
     tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -1636,18 +1666,20 @@ V_TARGET static void write_map_row_16_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_avx512(detection *run, const uint32_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_avx512(detection *run, int y, steady_corner *corners, size_t first, size_t end)
 {
     const uint32_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_avx512(run, row, y, at - 1), score, exact_16_avx512(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_avx512(run, above, y - 1, at), score, exact_16_avx512(run, below, y + 1, at));
     }
 }
 
@@ -1681,51 +1713,56 @@ V_TARGET OUT_OF_LINE static void record_16_avx512(detection *run, int y, int sta
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx512(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int start, mark_set open)
 {
     const uint32_t *above = scores_16_avx512(run, y - 1), *row = scores_16_avx512(run, y), *below = scores_16_avx512(run, y + 1);
     const uint32_t *bars = (const uint32_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_avx512(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_16_avx512(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_avx512(const detection *run, int y, int start)
+{
+    const uint32_t *row = scores_16_avx512(run, y), *bars = (const uint32_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1741,8 +1778,11 @@ V_TARGET static void find_corners_16_avx512(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_avx512(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_avx512(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_avx512(run, y, start);
+        if (open)
+            suppress_16_avx512(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -1764,7 +1804,8 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
             prepare_pixels_16_avx512(run);
             prepare_scores_16_avx512(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_avx512(run, y);
             else
@@ -1871,32 +1912,34 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[15];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -1904,14 +1947,16 @@ V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -1919,14 +1964,16 @@ V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -1934,14 +1981,16 @@ V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -1949,7 +1998,7 @@ V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
     tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -2080,18 +2129,20 @@ V_TARGET static void write_map_row_8_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_avx2(detection *run, const uint16_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_avx2(detection *run, int y, steady_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_avx2(run, row, y, at - 1), score, exact_8_avx2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_avx2(run, above, y - 1, at), score, exact_8_avx2(run, below, y + 1, at));
     }
 }
 
@@ -2125,51 +2176,56 @@ V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_avx2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_8_avx2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_avx2(const detection *run, int y, int start)
+{
+    const uint16_t *row = scores_8_avx2(run, y), *bars = (const uint16_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2185,8 +2241,11 @@ V_TARGET static void find_corners_8_avx2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_avx2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_avx2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_avx2(run, y, start);
+        if (open)
+            suppress_8_avx2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2208,7 +2267,8 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
             prepare_pixels_8_avx2(run);
             prepare_scores_8_avx2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_avx2(run, y);
             else
@@ -2312,32 +2372,34 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[15];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -2345,14 +2407,16 @@ V_TARGET OUT_OF_LINE static void tree1_16_avx2(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -2360,14 +2424,16 @@ V_TARGET OUT_OF_LINE static void tree2_16_avx2(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -2375,14 +2441,16 @@ V_TARGET OUT_OF_LINE static void tree3_16_avx2(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -2390,7 +2458,7 @@ V_TARGET OUT_OF_LINE static void tree4_16_avx2(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
     tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -2521,18 +2589,20 @@ V_TARGET static void write_map_row_16_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_avx2(detection *run, const uint32_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_avx2(detection *run, int y, steady_corner *corners, size_t first, size_t end)
 {
     const uint32_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_avx2(run, row, y, at - 1), score, exact_16_avx2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_avx2(run, above, y - 1, at), score, exact_16_avx2(run, below, y + 1, at));
     }
 }
 
@@ -2566,51 +2636,56 @@ V_TARGET OUT_OF_LINE static void record_16_avx2(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_avx2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int start, mark_set open)
 {
     const uint32_t *above = scores_16_avx2(run, y - 1), *row = scores_16_avx2(run, y), *below = scores_16_avx2(run, y + 1);
     const uint32_t *bars = (const uint32_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_avx2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_16_avx2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_avx2(const detection *run, int y, int start)
+{
+    const uint32_t *row = scores_16_avx2(run, y), *bars = (const uint32_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2626,8 +2701,11 @@ V_TARGET static void find_corners_16_avx2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_avx2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_avx2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_avx2(run, y, start);
+        if (open)
+            suppress_16_avx2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2649,7 +2727,8 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
             prepare_pixels_16_avx2(run);
             prepare_scores_16_avx2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_avx2(run, y);
             else
@@ -2757,32 +2836,34 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[15];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -2790,14 +2871,16 @@ V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -2805,14 +2888,16 @@ V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -2820,14 +2905,16 @@ V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -2835,7 +2922,7 @@ V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
     tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -2965,18 +3052,20 @@ V_TARGET static void write_map_row_8_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_sse2(detection *run, const uint16_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_sse2(detection *run, int y, steady_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_sse2(run, row, y, at - 1), score, exact_8_sse2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_sse2(run, above, y - 1, at), score, exact_8_sse2(run, below, y + 1, at));
     }
 }
 
@@ -3010,49 +3099,54 @@ V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_sse2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_sse2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_sse2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_sse2(const detection *run, int y, int start)
+{
+    const uint16_t *row = scores_8_sse2(run, y), *bars = (const uint16_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3068,8 +3162,11 @@ V_TARGET static void find_corners_8_sse2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_sse2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_sse2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_sse2(run, y, start);
+        if (open)
+            suppress_8_sse2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3091,7 +3188,8 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
             prepare_pixels_8_sse2(run);
             prepare_scores_8_sse2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_sse2(run, y);
             else
@@ -3195,32 +3293,34 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[15];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -3228,14 +3328,16 @@ V_TARGET OUT_OF_LINE static void tree1_16_sse2(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -3243,14 +3345,16 @@ V_TARGET OUT_OF_LINE static void tree2_16_sse2(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -3258,14 +3362,16 @@ V_TARGET OUT_OF_LINE static void tree3_16_sse2(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -3273,7 +3379,7 @@ V_TARGET OUT_OF_LINE static void tree4_16_sse2(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
     tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -3405,18 +3511,20 @@ V_TARGET static void write_map_row_16_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_sse2(detection *run, const uint32_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_sse2(detection *run, int y, steady_corner *corners, size_t first, size_t end)
 {
     const uint32_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_sse2(run, row, y, at - 1), score, exact_16_sse2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_sse2(run, above, y - 1, at), score, exact_16_sse2(run, below, y + 1, at));
     }
 }
 
@@ -3450,49 +3558,54 @@ V_TARGET OUT_OF_LINE static void record_16_sse2(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_sse2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int start, mark_set open)
 {
     const uint32_t *above = scores_16_sse2(run, y - 1), *row = scores_16_sse2(run, y), *below = scores_16_sse2(run, y + 1);
     const uint32_t *bars = (const uint32_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_sse2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_sse2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_sse2(const detection *run, int y, int start)
+{
+    const uint32_t *row = scores_16_sse2(run, y), *bars = (const uint32_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3508,8 +3621,11 @@ V_TARGET static void find_corners_16_sse2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_sse2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_sse2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_sse2(run, y, start);
+        if (open)
+            suppress_16_sse2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3531,7 +3647,8 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
             prepare_pixels_16_sse2(run);
             prepare_scores_16_sse2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_sse2(run, y);
             else
@@ -3638,32 +3755,34 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[15];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -3671,14 +3790,16 @@ V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -3686,14 +3807,16 @@ V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -3701,14 +3824,16 @@ V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -3716,7 +3841,7 @@ V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
     tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -3845,18 +3970,20 @@ V_TARGET static void write_map_row_8_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_neon(detection *run, const uint16_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_neon(detection *run, int y, steady_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_neon(run, row, y, at - 1), score, exact_8_neon(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_neon(run, above, y - 1, at), score, exact_8_neon(run, below, y + 1, at));
     }
 }
 
@@ -3890,49 +4017,54 @@ V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_neon(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_neon(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_neon(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_neon(const detection *run, int y, int start)
+{
+    const uint16_t *row = scores_8_neon(run, y), *bars = (const uint16_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3948,8 +4080,11 @@ V_TARGET static void find_corners_8_neon(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_neon(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_neon(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_neon(run, y, start);
+        if (open)
+            suppress_8_neon(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3971,7 +4106,8 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
             prepare_pixels_8_neon(run);
             prepare_scores_8_neon(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_neon(run, y);
             else
@@ -4073,32 +4209,34 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[15];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -4106,14 +4244,16 @@ V_TARGET OUT_OF_LINE static void tree1_16_neon(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -4121,14 +4261,16 @@ V_TARGET OUT_OF_LINE static void tree2_16_neon(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -4136,14 +4278,16 @@ V_TARGET OUT_OF_LINE static void tree3_16_neon(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -4151,7 +4295,7 @@ V_TARGET OUT_OF_LINE static void tree4_16_neon(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
     tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -4280,18 +4424,20 @@ V_TARGET static void write_map_row_16_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_neon(detection *run, const uint32_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_neon(detection *run, int y, steady_corner *corners, size_t first, size_t end)
 {
     const uint32_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_neon(run, row, y, at - 1), score, exact_16_neon(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_neon(run, above, y - 1, at), score, exact_16_neon(run, below, y + 1, at));
     }
 }
 
@@ -4325,49 +4471,54 @@ V_TARGET OUT_OF_LINE static void record_16_neon(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_neon(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int start, mark_set open)
 {
     const uint32_t *above = scores_16_neon(run, y - 1), *row = scores_16_neon(run, y), *below = scores_16_neon(run, y + 1);
     const uint32_t *bars = (const uint32_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_neon(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_neon(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_neon(const detection *run, int y, int start)
+{
+    const uint32_t *row = scores_16_neon(run, y), *bars = (const uint32_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4383,8 +4534,11 @@ V_TARGET static void find_corners_16_neon(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_neon(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_neon(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_neon(run, y, start);
+        if (open)
+            suppress_16_neon(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -4406,7 +4560,8 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
             prepare_pixels_16_neon(run);
             prepare_scores_16_neon(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_neon(run, y);
             else
@@ -4512,32 +4667,34 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[15];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -4545,14 +4702,16 @@ V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -4560,14 +4719,16 @@ V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -4575,14 +4736,16 @@ V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -4590,7 +4753,7 @@ V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
     tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -4718,18 +4881,20 @@ V_TARGET static void write_map_row_8_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_wasm(detection *run, const uint16_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_wasm(detection *run, int y, steady_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_wasm(run, row, y, at - 1), score, exact_8_wasm(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_wasm(run, above, y - 1, at), score, exact_8_wasm(run, below, y + 1, at));
     }
 }
 
@@ -4763,49 +4928,54 @@ V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_wasm(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_wasm(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_wasm(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_wasm(const detection *run, int y, int start)
+{
+    const uint16_t *row = scores_8_wasm(run, y), *bars = (const uint16_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4821,8 +4991,11 @@ V_TARGET static void find_corners_8_wasm(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_wasm(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_wasm(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_wasm(run, y, start);
+        if (open)
+            suppress_8_wasm(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -4844,7 +5017,8 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
             prepare_pixels_8_wasm(run);
             prepare_scores_8_wasm(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_wasm(run, y);
             else
@@ -4945,32 +5119,34 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride;
-    const uint16_t *window[15];
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -4978,14 +5154,16 @@ V_TARGET OUT_OF_LINE static void tree1_16_wasm(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -4993,14 +5171,16 @@ V_TARGET OUT_OF_LINE static void tree2_16_wasm(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -5008,14 +5188,16 @@ V_TARGET OUT_OF_LINE static void tree3_16_wasm(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -5023,7 +5205,7 @@ V_TARGET OUT_OF_LINE static void tree4_16_wasm(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
     tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -5151,18 +5333,20 @@ V_TARGET static void write_map_row_16_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_wasm(detection *run, const uint32_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_wasm(detection *run, int y, steady_corner *corners, size_t first, size_t end)
 {
     const uint32_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_wasm(run, row, y, at - 1), score, exact_16_wasm(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_wasm(run, above, y - 1, at), score, exact_16_wasm(run, below, y + 1, at));
     }
 }
 
@@ -5196,49 +5380,54 @@ V_TARGET OUT_OF_LINE static void record_16_wasm(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_16_wasm(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int start, mark_set open)
 {
     const uint32_t *above = scores_16_wasm(run, y - 1), *row = scores_16_wasm(run, y), *below = scores_16_wasm(run, y + 1);
     const uint32_t *bars = (const uint32_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_wasm(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_wasm(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_wasm(const detection *run, int y, int start)
+{
+    const uint32_t *row = scores_16_wasm(run, y), *bars = (const uint32_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -5254,8 +5443,11 @@ V_TARGET static void find_corners_16_wasm(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_wasm(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_wasm(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_wasm(run, y, start);
+        if (open)
+            suppress_16_wasm(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -5277,7 +5469,8 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
             prepare_pixels_16_wasm(run);
             prepare_scores_16_wasm(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_wasm(run, y);
             else
@@ -5381,29 +5574,34 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -5411,14 +5609,16 @@ V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -5426,14 +5626,16 @@ V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -5441,14 +5643,16 @@ V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_8_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -5456,7 +5660,7 @@ V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
     tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -5584,18 +5788,20 @@ V_TARGET static void write_map_row_8_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_plain(detection *run, const uint16_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_plain(detection *run, int y, steady_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_plain(run, row, y, at - 1), score, exact_8_plain(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_plain(run, above, y - 1, at), score, exact_8_plain(run, below, y + 1, at));
     }
 }
 
@@ -5629,46 +5835,54 @@ V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_8_plain(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_plain(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_plain(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_plain(const detection *run, int y, int start)
+{
+    const uint16_t *row = scores_8_plain(run, y), *bars = (const uint16_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -5684,8 +5898,11 @@ V_TARGET static void find_corners_8_plain(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_plain(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_plain(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_plain(run, y, start);
+        if (open)
+            suppress_8_plain(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -5707,7 +5924,8 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
             prepare_pixels_8_plain(run);
             prepare_scores_8_plain(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_plain(run, y);
             else
@@ -5808,29 +6026,34 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -5838,14 +6061,16 @@ V_TARGET OUT_OF_LINE static void tree1_16_plain(const detection *run, int y, ptr
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -5853,14 +6078,16 @@ V_TARGET OUT_OF_LINE static void tree2_16_plain(const detection *run, int y, ptr
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -5868,14 +6095,16 @@ V_TARGET OUT_OF_LINE static void tree3_16_plain(const detection *run, int y, ptr
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint16_t *window[15];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint16_t *ahead = (const uint16_t *)run->image + soon * run->stride, *window[15];
     V margin;
     fetch_window_16_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -5883,7 +6112,7 @@ V_TARGET OUT_OF_LINE static void tree4_16_plain(const detection *run, int y, ptr
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
     tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -6011,18 +6240,20 @@ V_TARGET static void write_map_row_16_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_16_plain(detection *run, const uint32_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_16_plain(detection *run, int y, steady_corner *corners, size_t first, size_t end)
 {
     const uint32_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_16_plain(run, row, y, at - 1), score, exact_16_plain(run, row, y, at + 1));
+        corners[i].dy = peak(exact_16_plain(run, above, y - 1, at), score, exact_16_plain(run, below, y + 1, at));
     }
 }
 
@@ -6056,46 +6287,54 @@ V_TARGET OUT_OF_LINE static void record_16_plain(detection *run, int y, int star
     run->count = count;
 }
 
-V_TARGET static void suppress_16_plain(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int start, mark_set open)
 {
     const uint32_t *above = scores_16_plain(run, y - 1), *row = scores_16_plain(run, y), *below = scores_16_plain(run, y + 1);
     const uint32_t *bars = (const uint32_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_16_plain(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_16_plain(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_16_plain(const detection *run, int y, int start)
+{
+    const uint32_t *row = scores_16_plain(run, y), *bars = (const uint32_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -6111,8 +6350,11 @@ V_TARGET static void find_corners_16_plain(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_16_plain(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_16_plain(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_16_plain(run, y, start);
+        if (open)
+            suppress_16_plain(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -6134,7 +6376,8 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
             prepare_pixels_16_plain(run);
             prepare_scores_16_plain(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_16_plain(run, y);
             else
@@ -6191,12 +6434,12 @@ static int runnable_targets(void)
         return __atomic_load_n(&remembered, __ATOMIC_RELAXED);
     if (__get_cpuid(1, &a, &b, &c, &d) && (c & bit_OSXSAVE) && (c & bit_POPCNT)
         && __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & bit_BMI)) {
-        /* The operating system must also save the wide registers. */
+        /* `saved` says which registers the operating system saves. */
         __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
-        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
-            found |= 1 << 1;
         if ((saved & 0xe6) == 0xe6 && (b & bit_AVX512F) && (b & bit_AVX512BW))
-            found |= 1 << 0;
+            found |= 1 << 0; /* avx512 */
+        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
+            found |= 1 << 1; /* avx2 */
     }
     __atomic_store_n(&remembered, found, __ATOMIC_RELAXED);
 #endif

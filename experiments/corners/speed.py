@@ -40,7 +40,7 @@ def resized(width, height, count=8):
     return [frame[:height, :width].copy() for frame in tiled]
 
 
-for name in ("fast9", "steady_lite", "steady"):
+for name in ("fast9", "steady_lite", "steady", "fast_er"):
     compare(f"{name}, best 1000", opencv, partial(fastgen.load(name).detect, max_corners=1000))
 for width, height in [(160, 120), (320, 240), (640, 480), (1920, 1080), (8660, 5774)]:
     mask = np.tile(np.arange(width) > width / 4, (height, 1))
@@ -59,6 +59,9 @@ compare(
     "two threads on 4K", fast9.detect, partial(fast9.detect, threads=2), frames=resized(3840, 2160)
 )
 compare("subpixel over whole pixels", fast9.detect, partial(fast9.detect, subpixel=True))
+compare("score_map over detect", fast9.detect, fast9.score_map)
+colour = {id(frame): np.dstack([frame] * 3) for frame in frames}
+compare("RGB over grey", fast9.detect, lambda frame: fast9.detect(colour[id(frame)]))
 for scale, levels in [(2, 4), (1.2, 8)]:
     pyramid = partial(fast9.detect_pyramid, levels=levels, scale=scale)
     compare(f"{levels} levels {scale} apart, over OpenCV on one", opencv, pyramid)

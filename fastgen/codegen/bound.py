@@ -1,4 +1,4 @@
-"""Pass 6: find a few tests whose margin is never below the tree's, to skip whole vectors."""
+"""The early exit for small trees: a few tests whose margin is never below the tree's."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Pass 7: order a circuit's steps so that it needs few loads on a CPU with few registers."""
+"""Pass 6: order a circuit's steps so that it needs few loads on a CPU with few registers."""
 
 from collections import defaultdict
 from random import Random
@@ -63,9 +63,8 @@ def _with_loads(circuit: Circuit, order: list[int]) -> Circuit:
             uses[value].pop()
             if not uses[value]:
                 del held[value]
-        pixels = [value for value in held if not circuit.steps[value].inputs]
-        for value in sorted(pixels, key=lambda v: uses[v][-1:])[::-1][
-            : max(len(held) - _REGISTERS, 0)
-        ]:
-            del held[value]
+        pixels = [value for value in held if value != number and not circuit.steps[value].inputs]
+        pixels.sort(key=lambda value: uses[value][-1])
+        while pixels and len(held) > _REGISTERS:
+            del held[pixels.pop()]
     return Circuit(tuple(steps))

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from cffi import FFI
+from _cffi_backend import FFI  # what compiled cffi modules use; cffi.FFI takes twice as long
 
 from fastgen.codegen.targets import Target
 from fastgen.images.corners import Corners
@@ -14,7 +14,7 @@ from fastgen.native import Library, load_library
 from fastgen.trees.detector import Detector
 
 _PREFIX = "detector"
-_FFI = FFI()
+_FFI: Any = FFI()
 _ANY = _FFI.typeof("void *")
 _pointer = partial(_FFI.from_buffer, _ANY)
 
@@ -71,7 +71,7 @@ class Kernel:
             for name in ("detect", "score_map", "work_size")
         )
         self.select = getattr(library.functions, f"{_PREFIX}_select")
-        self.new_options = partial(library.ffi.new, library.ffi.typeof(f"{_PREFIX}_options *"))
+        self.new_options = partial(_FFI.new, library.ffi.typeof(f"{_PREFIX}_options *"))
         self._library = library  # which unloads when it is dropped
 
 

@@ -575,12 +575,12 @@ static int runnable(void)
         return __atomic_load_n(&remembered, __ATOMIC_RELAXED);
     if (__get_cpuid(1, &a, &b, &c, &d) && (c & bit_OSXSAVE) && (c & bit_POPCNT)
         && __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & bit_BMI)) {
-        /* The operating system must also save the wide registers. */
+        /* `saved` says which registers the operating system saves. */
         __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
-        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
-            found |= 1 << 1;
         if ((saved & 0xe6) == 0xe6 && (b & bit_AVX512F) && (b & bit_AVX512BW))
-            found |= 1 << 0;
+            found |= 1 << 0; /* avx512 */
+        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
+            found |= 1 << 1; /* avx2 */
     }
     __atomic_store_n(&remembered, found, __ATOMIC_RELAXED);
 #endif

@@ -344,9 +344,11 @@ static const detector_plan PLAN = {
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
 #define OUT_OF_LINE __attribute__((noinline))
+#define PREFETCH(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
 #else
 #define UNROLL
 #define OUT_OF_LINE
+#define PREFETCH(p) (void)0
 #endif
 
 /* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a
@@ -652,7 +654,8 @@ static void cull(detection *run)
 {
     if (run->cells > 1) {
         sort_pool(run, offsetof(steady_events_image_corner, score), 255);
-        keep_shares(run);
+        if (run->count > (size_t)run->options->max_corners)
+            keep_shares(run);
     } else if (run->count > run->quota) {
         keep_strongest(run);
     }
@@ -764,32 +767,34 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[9];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -797,14 +802,16 @@ V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptr
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -812,14 +819,16 @@ V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptr
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -827,14 +836,16 @@ V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptr
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -842,14 +853,16 @@ V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, ptr
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree5_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx512(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_5(margin);
@@ -857,7 +870,7 @@ V_TARGET OUT_OF_LINE static void tree5_8_avx512(const detection *run, int y, ptr
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
     tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -987,18 +1000,20 @@ V_TARGET static void write_map_row_8_avx512(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_avx512(detection *run, const uint16_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_avx512(detection *run, int y, steady_events_image_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_avx512(run, row, y, at - 1), score, exact_8_avx512(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_avx512(run, above, y - 1, at), score, exact_8_avx512(run, below, y + 1, at));
     }
 }
 
@@ -1032,51 +1047,56 @@ V_TARGET OUT_OF_LINE static void record_8_avx512(detection *run, int y, int star
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx512(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_8_avx512(run, y - 1), *row = scores_8_avx512(run, y), *below = scores_8_avx512(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_EVENTS_IMAGE_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_EVENTS_IMAGE_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_avx512(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_8_avx512(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_avx512(const detection *run, int y, int start)
+{
+    const uint16_t *row = scores_8_avx512(run, y), *bars = (const uint16_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1092,8 +1112,11 @@ V_TARGET static void find_corners_8_avx512(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_avx512(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_avx512(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_avx512(run, y, start);
+        if (open)
+            suppress_8_avx512(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -1115,7 +1138,8 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
             prepare_pixels_8_avx512(run);
             prepare_scores_8_avx512(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_avx512(run, y);
             else
@@ -1222,32 +1246,34 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[9];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -1255,14 +1281,16 @@ V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -1270,14 +1298,16 @@ V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -1285,14 +1315,16 @@ V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -1300,14 +1332,16 @@ V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree5_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_avx2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_5(margin);
@@ -1315,7 +1349,7 @@ V_TARGET OUT_OF_LINE static void tree5_8_avx2(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
     tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -1447,18 +1481,20 @@ V_TARGET static void write_map_row_8_avx2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_avx2(detection *run, const uint16_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_avx2(detection *run, int y, steady_events_image_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_avx2(run, row, y, at - 1), score, exact_8_avx2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_avx2(run, above, y - 1, at), score, exact_8_avx2(run, below, y + 1, at));
     }
 }
 
@@ -1492,51 +1528,56 @@ V_TARGET OUT_OF_LINE static void record_8_avx2(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_avx2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_8_avx2(run, y - 1), *row = scores_8_avx2(run, y), *below = scores_8_avx2(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_EVENTS_IMAGE_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_EVENTS_IMAGE_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
-            found += __builtin_popcountll(left);
-            do {
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left)), left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_avx2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
+        found += __builtin_popcountll(left);
+        do {
+            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+                *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
+        } while (left);
+    }
+    if (found)
+        record_8_avx2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_avx2(const detection *run, int y, int start)
+{
+    const uint16_t *row = scores_8_avx2(run, y), *bars = (const uint16_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1552,8 +1593,11 @@ V_TARGET static void find_corners_8_avx2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_avx2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_avx2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_avx2(run, y, start);
+        if (open)
+            suppress_8_avx2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -1575,7 +1619,8 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
             prepare_pixels_8_avx2(run);
             prepare_scores_8_avx2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_avx2(run, y);
             else
@@ -1683,32 +1728,34 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[9];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -1716,14 +1763,16 @@ V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -1731,14 +1780,16 @@ V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -1746,14 +1797,16 @@ V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -1761,14 +1814,16 @@ V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree5_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_sse2(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_5(margin);
@@ -1776,7 +1831,7 @@ V_TARGET OUT_OF_LINE static void tree5_8_sse2(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
     tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -1907,18 +1962,20 @@ V_TARGET static void write_map_row_8_sse2(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_sse2(detection *run, const uint16_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_sse2(detection *run, int y, steady_events_image_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_sse2(run, row, y, at - 1), score, exact_8_sse2(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_sse2(run, above, y - 1, at), score, exact_8_sse2(run, below, y + 1, at));
     }
 }
 
@@ -1952,49 +2009,54 @@ V_TARGET OUT_OF_LINE static void record_8_sse2(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_sse2(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_8_sse2(run, y - 1), *row = scores_8_sse2(run, y), *below = scores_8_sse2(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_EVENTS_IMAGE_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_EVENTS_IMAGE_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_sse2(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_sse2(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_sse2(const detection *run, int y, int start)
+{
+    const uint16_t *row = scores_8_sse2(run, y), *bars = (const uint16_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2010,8 +2072,11 @@ V_TARGET static void find_corners_8_sse2(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_sse2(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_sse2(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_sse2(run, y, start);
+        if (open)
+            suppress_8_sse2(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2033,7 +2098,8 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
             prepare_pixels_8_sse2(run);
             prepare_scores_8_sse2(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_sse2(run, y);
             else
@@ -2139,32 +2205,34 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[9];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -2172,14 +2240,16 @@ V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -2187,14 +2257,16 @@ V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -2202,14 +2274,16 @@ V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -2217,14 +2291,16 @@ V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree5_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_neon(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_5(margin);
@@ -2232,7 +2308,7 @@ V_TARGET OUT_OF_LINE static void tree5_8_neon(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
     tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -2362,18 +2438,20 @@ V_TARGET static void write_map_row_8_neon(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_neon(detection *run, const uint16_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_neon(detection *run, int y, steady_events_image_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_neon(run, row, y, at - 1), score, exact_8_neon(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_neon(run, above, y - 1, at), score, exact_8_neon(run, below, y + 1, at));
     }
 }
 
@@ -2407,49 +2485,54 @@ V_TARGET OUT_OF_LINE static void record_8_neon(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_neon(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_8_neon(run, y - 1), *row = scores_8_neon(run, y), *below = scores_8_neon(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_EVENTS_IMAGE_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_EVENTS_IMAGE_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_neon(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_neon(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_neon(const detection *run, int y, int start)
+{
+    const uint16_t *row = scores_8_neon(run, y), *bars = (const uint16_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2465,8 +2548,11 @@ V_TARGET static void find_corners_8_neon(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_neon(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_neon(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_neon(run, y, start);
+        if (open)
+            suppress_8_neon(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2488,7 +2574,8 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
             prepare_pixels_8_neon(run);
             prepare_scores_8_neon(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_neon(run, y);
             else
@@ -2594,32 +2681,34 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
     const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
-    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride;
-    const uint8_t *window[9];
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        __builtin_prefetch(ahead + x);
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -2627,14 +2716,16 @@ V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -2642,14 +2733,16 @@ V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -2657,14 +2750,16 @@ V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -2672,14 +2767,16 @@ V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, ptrdi
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree5_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_wasm(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_5(margin);
@@ -2687,7 +2784,7 @@ V_TARGET OUT_OF_LINE static void tree5_8_wasm(const detection *run, int y, ptrdi
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
     tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -2816,18 +2913,20 @@ V_TARGET static void write_map_row_8_wasm(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_wasm(detection *run, const uint16_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_wasm(detection *run, int y, steady_events_image_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_wasm(run, row, y, at - 1), score, exact_8_wasm(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_wasm(run, above, y - 1, at), score, exact_8_wasm(run, below, y + 1, at));
     }
 }
 
@@ -2861,49 +2960,54 @@ V_TARGET OUT_OF_LINE static void record_8_wasm(detection *run, int y, int start,
     run->count = count;
 }
 
-V_TARGET static void suppress_8_wasm(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_8_wasm(run, y - 1), *row = scores_8_wasm(run, y), *below = scores_8_wasm(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_EVENTS_IMAGE_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_EVENTS_IMAGE_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_wasm(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_wasm(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_wasm(const detection *run, int y, int start)
+{
+    const uint16_t *row = scores_8_wasm(run, y), *bars = (const uint16_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2919,8 +3023,11 @@ V_TARGET static void find_corners_8_wasm(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_wasm(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_wasm(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_wasm(run, y, start);
+        if (open)
+            suppress_8_wasm(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -2942,7 +3049,8 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
             prepare_pixels_8_wasm(run);
             prepare_scores_8_wasm(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_wasm(run, y);
             else
@@ -3046,29 +3154,34 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
+        PREFETCH(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_1(margin);
@@ -3076,14 +3189,16 @@ V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_2(margin);
@@ -3091,14 +3206,16 @@ V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_3(margin);
@@ -3106,14 +3223,16 @@ V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_4(margin);
@@ -3121,14 +3240,16 @@ V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, ptrd
     }
 }
 
+/* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
 V_TARGET OUT_OF_LINE static void tree5_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
-    const uint8_t *window[9];
+    const int soon = lesser(y + PLAN.border + PLAN.image_reach + STEP_ROWS, run->height - 1);
+    const uint8_t *ahead = (const uint8_t *)run->image + soon * run->stride, *window[9];
     V margin;
     fetch_window_8_plain(run, y, window);
-    (void)lowest, (void)promising;
+    (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
         MARGIN_5(margin);
@@ -3136,7 +3257,7 @@ V_TARGET OUT_OF_LINE static void tree5_8_plain(const detection *run, int y, ptrd
     }
 }
 
-/* Write each tree's scores for row y to its row of `out`. Those under run->lowest may be wrong. */
+/* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
     tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], NULL);
@@ -3265,18 +3386,20 @@ V_TARGET static void write_map_row_8_plain(detection *run, int y)
         ends[x] = x < border + inner ? row[x - border] : 0;
 }
 
-/* Fill in the sub-pixel offsets of some corners of row y. */
+V_TARGET static inline int32_t exact_8_plain(detection *run, const uint16_t *row, int y, int at)
+{
+    (void)run, (void)y;
+    return (int32_t)row[at];
+}
+
+/* Fill in the offsets of some corners of row y. */
 V_TARGET static void refine_8_plain(detection *run, int y, steady_events_image_corner *corners, size_t first, size_t end)
 {
     const uint16_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
     for (size_t i = first; i < end; i++) {
-        const int at = corners[i].x - PLAN.border;
-        const int32_t left = (int32_t)row[at - 1];
-        const int32_t right = (int32_t)row[at + 1];
-        const int32_t up = (int32_t)above[at];
-        const int32_t down = (int32_t)below[at];
-        corners[i].dx = peak(left, corners[i].score, right);
-        corners[i].dy = peak(up, corners[i].score, down);
+        const int32_t at = corners[i].x - PLAN.border, score = corners[i].score;
+        corners[i].dx = peak(exact_8_plain(run, row, y, at - 1), score, exact_8_plain(run, row, y, at + 1));
+        corners[i].dy = peak(exact_8_plain(run, above, y - 1, at), score, exact_8_plain(run, below, y + 1, at));
     }
 }
 
@@ -3310,46 +3433,54 @@ V_TARGET OUT_OF_LINE static void record_8_plain(detection *run, int y, int start
     run->count = count;
 }
 
-V_TARGET static void suppress_8_plain(detection *run, int y)
+/* Find the peaks in the vectors that are marked in `open`, which count from `start`. */
+V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int start, mark_set open)
 {
     const uint16_t *above = scores_8_plain(run, y - 1), *row = scores_8_plain(run, y), *below = scores_8_plain(run, y + 1);
     const uint16_t *bars = (const uint16_t *)run->bars;
-    const int width = run->inner, suppress = run->options->suppress;
+    const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
-    for (int start = 0; start < width; start += MARKS * V_LANES) {
-        V_MASK peaks[MARKS];
-        uint16_t places[MARKS * V_LANES + 4];
-        mark_set open = 0, hits = 0;
-        int found = 0;
-        for (ptrdiff_t x = lesser(start + (MARKS - 1) * V_LANES, (width - 1) & -V_LANES); x >= start; x -= V_LANES)
-            open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
-        for (; open; open &= open - 1) {
-            const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
-            V bar = V_LOAD(bars + x);
-            if (suppress != STEADY_EVENTS_IMAGE_NONE) {
-                const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
-                const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
-                const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
-                const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
-                const V earlier = V_MAX(up, before), later = V_MAX(down, after);
-                const V beaten = V_SUBS(later, tie);
-                bar = V_MAX(bar, earlier);
-                bar = V_MAX(bar, beaten);
-            }
-            peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-            hits |= BIT_IF(peaks[i], FIRST_BIT(open));
+    V_MASK peaks[MARKS];
+    uint16_t places[MARKS * V_LANES + 4];
+    mark_set hits = 0;
+    int found = 0;
+    for (; open; open &= open - 1) {
+        const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
+        V bar = V_LOAD(bars + x);
+        if (suppress != STEADY_EVENTS_IMAGE_NONE) {
+            const V up = V_MAX(V_LOAD(above + x - 1), V_LOAD(above + x + 1));
+            const V down = V_MAX(V_LOAD(below + x - 1), V_LOAD(below + x + 1));
+            const V before = V_MAX(V_LOAD(above + x), V_LOAD(row + x - 1));
+            const V after = V_MAX(V_LOAD(below + x), V_LOAD(row + x + 1));
+            const V earlier = V_MAX(up, before), later = V_MAX(down, after);
+            const V beaten = V_SUBS(later, tie);
+            bar = V_MAX(bar, earlier);
+            bar = V_MAX(bar, beaten);
         }
-        for (; hits; hits &= hits - 1) {
-            /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-            const int i = FIRST_MARK(hits);
-            V_MASK left = peaks[i];
-            do {
-                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0, left &= left - 1;
-            } while (left);
-        }
-        if (found)
-            record_8_plain(run, y, start, places, found);
+        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
+        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
     }
+    for (; hits; hits &= hits - 1) {
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
+        const int i = FIRST_MARK(hits);
+        V_MASK left = peaks[i];
+        do {
+            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+                places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
+        } while (left);
+    }
+    if (found)
+        record_8_plain(run, y, start, places, found);
+}
+
+/* Mark the vectors of row y, from `start` on, that may hold a corner. */
+V_TARGET static inline mark_set promising_8_plain(const detection *run, int y, int start)
+{
+    const uint16_t *row = scores_8_plain(run, y), *bars = (const uint16_t *)run->bars;
+    mark_set open = 0;
+    for (ptrdiff_t x = (lesser(start + MARKS * V_LANES, run->inner) - 1) & -V_LANES; x >= start; x -= V_LANES)
+        open += open + (V_ABOVE(V_LOAD(row + x), V_LOAD(bars + x)) != 0);
+    return open;
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3365,8 +3496,11 @@ V_TARGET static void find_corners_8_plain(detection *run, int y)
 {
     if (run->cells > 1 && enter_cells(run, y))
         level_bars_8_plain(run);
-    if (y >= PLAN.border && y < run->height - PLAN.border)
-        suppress_8_plain(run, y);
+    for (int start = 0; start < run->inner; start += MARKS * V_LANES) {
+        const mark_set open = promising_8_plain(run, y, start);
+        if (open)
+            suppress_8_plain(run, y, start, open);
+    }
     if (!run->quota || run->count < run->pool_limit)
         return;
     cull(run);
@@ -3388,7 +3522,8 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
             prepare_pixels_8_plain(run);
             prepare_scores_8_plain(run);
         }
-        for (int y = first_due(run, 0, 0), end = end_due(run, 0, 0); y < end; y++) {
+        const int margin = run->map ? 0 : PLAN.border, end = end_due(run, 0, margin);
+        for (int y = first_due(run, 0, margin); y < end; y++) {
             if (run->map)
                 write_map_row_8_plain(run, y);
             else
@@ -3445,12 +3580,12 @@ static int runnable_targets(void)
         return __atomic_load_n(&remembered, __ATOMIC_RELAXED);
     if (__get_cpuid(1, &a, &b, &c, &d) && (c & bit_OSXSAVE) && (c & bit_POPCNT)
         && __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & bit_BMI)) {
-        /* The operating system must also save the wide registers. */
+        /* `saved` says which registers the operating system saves. */
         __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
-        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
-            found |= 1 << 1;
         if ((saved & 0xe6) == 0xe6 && (b & bit_AVX512F) && (b & bit_AVX512BW))
-            found |= 1 << 0;
+            found |= 1 << 0; /* avx512 */
+        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
+            found |= 1 << 1; /* avx2 */
     }
     __atomic_store_n(&remembered, found, __ATOMIC_RELAXED);
 #endif
@@ -3902,12 +4037,12 @@ static int runnable(void)
         return __atomic_load_n(&remembered, __ATOMIC_RELAXED);
     if (__get_cpuid(1, &a, &b, &c, &d) && (c & bit_OSXSAVE) && (c & bit_POPCNT)
         && __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & bit_BMI)) {
-        /* The operating system must also save the wide registers. */
+        /* `saved` says which registers the operating system saves. */
         __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
-        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
-            found |= 1 << 1;
         if ((saved & 0xe6) == 0xe6 && (b & bit_AVX512F) && (b & bit_AVX512BW))
-            found |= 1 << 0;
+            found |= 1 << 0; /* avx512 */
+        if ((saved & 0x06) == 0x06 && (b & bit_AVX2))
+            found |= 1 << 1; /* avx2 */
     }
     __atomic_store_n(&remembered, found, __ATOMIC_RELAXED);
 #endif

@@ -16,6 +16,7 @@ from corner_samples import texture, wild_detector
 
 import fastgen
 from fastgen.codegen.emit import emit
+from fastgen.codegen.render import render
 from fastgen.codegen.targets import TARGETS
 from fastgen.trees.detector import Detector
 from fastgen.trees.id3 import arc_paths
@@ -109,6 +110,14 @@ class TestEqualsTheReference:
             emulate,
             ["-fwrapv", "-Wno-psabi"],
         )
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.name)
+def test_an_instruction_set_defines_every_word(target):
+    def words(name):
+        return set(re.findall(r"#define (\w+)", render(f"isa/{name}.h.j2", bits=16)))
+
+    assert words("plain") - words(target.name) <= {"VS_CLAMP"}  # which only plain C needs
 
 
 M0 = ["arm-none-eabi-gcc", "-mcpu=cortex-m0", "-mthumb"]
