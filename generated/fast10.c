@@ -191,11 +191,11 @@ static const detector_plan PLAN = {
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
 #define OUT_OF_LINE __attribute__((noinline))
-#define PREFETCH(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
+#define FETCH_AHEAD(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
 #else
 #define UNROLL
 #define OUT_OF_LINE
-#define PREFETCH(p) (void)0
+#define FETCH_AHEAD(p) (void)0
 #endif
 
 /* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a
@@ -596,7 +596,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -914,7 +914,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -1237,7 +1237,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -1561,7 +1561,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -1889,7 +1889,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -2210,7 +2210,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -2536,7 +2536,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -2854,7 +2854,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -3176,7 +3176,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -3492,7 +3492,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -3811,7 +3811,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -4127,7 +4127,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);

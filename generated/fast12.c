@@ -190,11 +190,11 @@ static const detector_plan PLAN = {
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
 #define OUT_OF_LINE __attribute__((noinline))
-#define PREFETCH(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
+#define FETCH_AHEAD(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
 #else
 #define UNROLL
 #define OUT_OF_LINE
-#define PREFETCH(p) (void)0
+#define FETCH_AHEAD(p) (void)0
 #endif
 
 /* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a
@@ -595,7 +595,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -913,7 +913,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -1236,7 +1236,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -1560,7 +1560,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -1888,7 +1888,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -2209,7 +2209,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -2535,7 +2535,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -2853,7 +2853,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -3175,7 +3175,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -3491,7 +3491,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -3810,7 +3810,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);
@@ -4126,7 +4126,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
             ptrdiff_t x = at < last ? at : last;
-            PREFETCH(ahead + (start + end - at)); /* forwards, which memory prefers */
+            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
             open += open + (V_ABOVE(margin, bar) != 0);

@@ -1268,11 +1268,11 @@ static const struct { uint16_t moved[49], inverted; } COPIES_0[] = {
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
 #define OUT_OF_LINE __attribute__((noinline))
-#define PREFETCH(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
+#define FETCH_AHEAD(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
 #else
 #define UNROLL
 #define OUT_OF_LINE
-#define PREFETCH(p) (void)0
+#define FETCH_AHEAD(p) (void)0
 #endif
 
 /* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a

@@ -154,11 +154,11 @@ static const detector_plan PLAN = {
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
 #define OUT_OF_LINE __attribute__((noinline))
-#define PREFETCH(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
+#define FETCH_AHEAD(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
 #else
 #define UNROLL
 #define OUT_OF_LINE
-#define PREFETCH(p) (void)0
+#define FETCH_AHEAD(p) (void)0
 #endif
 
 /* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a
@@ -589,7 +589,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -973,7 +973,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -1362,7 +1362,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -1750,7 +1750,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -2142,7 +2142,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -2527,7 +2527,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -2917,7 +2917,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -3299,7 +3299,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -3685,7 +3685,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -4065,7 +4065,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -4448,7 +4448,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -4828,7 +4828,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }

@@ -344,11 +344,11 @@ static const detector_plan PLAN = {
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLL _Pragma("GCC unroll 16")
 #define OUT_OF_LINE __attribute__((noinline))
-#define PREFETCH(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
+#define FETCH_AHEAD(p) (V_LANES > 1 ? __builtin_prefetch(p) : (void)0)
 #else
 #define UNROLL
 #define OUT_OF_LINE
-#define PREFETCH(p) (void)0
+#define FETCH_AHEAD(p) (void)0
 #endif
 
 /* A bit for each of MARKS vectors. Marking vectors, and then visiting the marked, costs less than a
@@ -779,7 +779,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -1258,7 +1258,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -1740,7 +1740,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -2217,7 +2217,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -2693,7 +2693,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
@@ -3166,7 +3166,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
     (void)lowest, (void)promising, (void)ahead;
     for (ptrdiff_t at = from; at < to; at += V_LANES) {
         ptrdiff_t x = at < last ? at : last;
-        PREFETCH(ahead + x);
+        FETCH_AHEAD(ahead + x);
         MARGIN_0(margin);
         V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
     }
