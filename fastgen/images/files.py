@@ -1,4 +1,4 @@
-"""Reading image files, and the one rule that makes any of them grey."""
+"""Finding and reading image files."""
 
 import re
 import warnings
@@ -10,6 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from fastgen.files import PathLike
+from fastgen.images.resample import to_grey as to_grey
 
 MAX_PIXELS = 1 << 30
 SUFFIXES = ".bmp .gif .jpeg .jpg .jp2 .pgm .png .pnm .ppm .tif .tiff .webp"
@@ -62,13 +63,6 @@ def _decode(picture: Any, path: Path, colour: bool) -> np.ndarray:
     if picture.mode == "F" or pixels.min() < 0 or pixels.max() > 65535:
         raise ValueError("its samples are not whole numbers from 0 to 65535; save it as 16-bit")
     return (pixels if top == 65535 else np.rint(pixels * (top / 65535))).astype(np.uint16)
-
-
-def to_grey(image: np.ndarray) -> np.ndarray:
-    """Mix the first three channels as 0.299 R + 0.587 G + 0.114 B."""
-    if image.dtype == np.uint8:
-        return np.asarray(Image.fromarray(image).convert("L"))
-    return np.rint(image[..., :3] @ np.array([0.299, 0.587, 0.114])).astype(np.uint16)
 
 
 def image_files(paths: Iterable[PathLike]) -> list[Path]:
