@@ -93,8 +93,11 @@ class Call(NamedTuple):
         work, room, records, out = _scratch.memory
         capacity = len(records)
         count = kernel.detect(pixels, width, height, stride, options, work, room, out, capacity)
-        if 0 <= count <= capacity:
+        if 0 <= 3 * count <= capacity:
             return records[:count].copy()
+        if 0 <= count <= capacity:  # so many that giving the array away beats copying it
+            _scratch.reserve(room, capacity)
+            return records[:count]
         work_size = kernel.work_size(width, options)
         assert count > capacity or room < work_size, f"the C refused its arguments: {count}"
         _scratch.reserve(work_size, max(count + count // 4, 1 << 15))

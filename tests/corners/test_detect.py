@@ -194,6 +194,14 @@ def test_pure_noise_overflows_nothing():
     assert len(fast9.detect(noise, suppress="none", max_corners=10**12)) == len(found)
 
 
+def test_a_large_result_outlives_the_next_call():
+    noise = np.random.default_rng(0).integers(0, 256, (2, 700, 900), np.uint8)
+    first = fast9.detect(noise[0], 1, suppress="none")
+    before = rows(first)
+    fast9.detect(noise[1], 1, suppress="none")
+    assert np.array_equal(rows(first), before)
+
+
 def test_subpixel_positions_follow_a_blob():
     y, x = np.indices((40, 40))
     errors = []
