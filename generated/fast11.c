@@ -155,17 +155,17 @@ static const detector_plan PLAN = {
     const V v0 = PIXEL(0, 0); \
     const V v1 = PIXEL(3, 0); \
     const V v2 = PIXEL(-3, 0); \
-    const V v3 = V_MAX(v2, v1); V_PIN(v3, x); \
+    const V v3 = V_MAX(v2, v1); \
     const V v4 = PIXEL(0, 3); \
     const V v5 = PIXEL(0, -3); \
-    const V v6 = V_MAX(v5, v4); V_PIN(v6, x); \
-    const V v7 = V_MIN(v6, v3); V_PIN(v7, x); \
-    const V v8 = V_SUBS(v7, v0); V_PIN(v8, x); \
-    const V v9 = V_MIN(v2, v1); V_PIN(v9, x); \
-    const V v10 = V_MIN(v5, v4); V_PIN(v10, x); \
-    const V v11 = V_MAX(v10, v9); V_PIN(v11, x); \
-    const V v12 = V_SUBS(v0, v11); V_PIN(v12, x); \
-    const V v13 = V_MAX(v12, v8); V_PIN(v13, x); \
+    const V v6 = V_MAX(v5, v4); \
+    const V v7 = V_MIN(v6, v3); \
+    const V v8 = V_SUBS(v7, v0); \
+    const V v9 = V_MIN(v2, v1); \
+    const V v10 = V_MIN(v5, v4); \
+    const V v11 = V_MAX(v10, v9); \
+    const V v12 = V_SUBS(v0, v11); \
+    const V v13 = V_MAX(v12, v8); \
     result = v13; \
 } while (0)
 
@@ -532,7 +532,6 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
 #define V_AND(a, b) _mm512_and_si512(a, b)
 #define V_OR(a, b) _mm512_or_si512(a, b)
-#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu8(a, b)
@@ -576,7 +575,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -608,7 +607,6 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -850,7 +848,6 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_SPLAT(n) _mm512_set1_epi16((int16_t)(n))
 #define V_AND(a, b) _mm512_and_si512(a, b)
 #define V_OR(a, b) _mm512_or_si512(a, b)
-#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu16(a, b)
 #define V_MAX(a, b) _mm512_max_epu16(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu16(a, b)
@@ -894,7 +891,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -926,7 +923,6 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -1174,7 +1170,6 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
 #define V_AND(a, b) _mm256_and_si256(a, b)
 #define V_OR(a, b) _mm256_or_si256(a, b)
-#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu8(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi8(V_MIN(a, b), a)
 #define V_GATE(a, b) _mm256_andnot_si256(V_AT_MOST(a, b), a)
@@ -1217,7 +1212,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -1251,7 +1246,6 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AT_MOST
 #undef V_GATE
@@ -1498,7 +1492,6 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_MAX(a, b) _mm256_max_epu16(a, b)
 #define V_AND(a, b) _mm256_and_si256(a, b)
 #define V_OR(a, b) _mm256_or_si256(a, b)
-#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu16(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi16(V_MIN(a, b), a)
 #define V_GATE(a, b) _mm256_andnot_si256(V_AT_MOST(a, b), a)
@@ -1541,7 +1534,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -1575,7 +1568,6 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AT_MOST
 #undef V_GATE
@@ -1824,7 +1816,6 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
 #define V_AND(a, b) _mm_and_si128(a, b)
 #define V_OR(a, b) _mm_or_si128(a, b)
-#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_MIN(a, b) _mm_min_epu8(a, b)
 #define V_MAX(a, b) _mm_max_epu8(a, b)
@@ -1869,7 +1860,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -1901,7 +1892,6 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_MIN
 #undef V_MAX
@@ -2144,7 +2134,6 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_SPLAT(n) _mm_set1_epi16((int16_t)(n))
 #define V_AND(a, b) _mm_and_si128(a, b)
 #define V_OR(a, b) _mm_or_si128(a, b)
-#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_ADD(a, b) _mm_add_epi16(a, b)
 #define V_SUBS(a, b) _mm_subs_epu16(a, b)
 #define V_MIN(a, b) _mm_sub_epi16(a, V_SUBS(a, b))
@@ -2190,7 +2179,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -2222,7 +2211,6 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_MIN
@@ -2474,7 +2462,6 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_MAX(a, b) vmaxq_u8(a, b)
 #define V_AND(a, b) vandq_u8(a, b)
 #define V_OR(a, b) vorrq_u8(a, b)
-#define V_XOR(a, b) veorq_u8(a, b)
 #define V_SUBS(a, b) vqsubq_u8(a, b)
 #define V_GATE(a, b) vandq_u8(vcgtq_u8(a, b), a)
 #define V_NIBBLES(m) vshrn_n_u16(vreinterpretq_u16_u8(m), 4)
@@ -2516,7 +2503,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -2550,7 +2537,6 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_NIBBLES
@@ -2792,7 +2778,6 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_MAX(a, b) vmaxq_u16(a, b)
 #define V_AND(a, b) vandq_u16(a, b)
 #define V_OR(a, b) vorrq_u16(a, b)
-#define V_XOR(a, b) veorq_u16(a, b)
 #define V_SUBS(a, b) vqsubq_u16(a, b)
 #define V_GATE(a, b) vandq_u16(vcgtq_u16(a, b), a)
 #define V_NIBBLES(m) vshrn_n_u16(m, 4)
@@ -2834,7 +2819,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -2868,7 +2853,6 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_NIBBLES
@@ -3114,7 +3098,6 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
 #define V_AND(a, b) wasm_v128_and(a, b)
 #define V_OR(a, b) wasm_v128_or(a, b)
-#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u8x16_sub_sat(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u8x16_gt(a, b), a)
 #define V_MASK uint32_t
@@ -3156,7 +3139,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -3190,7 +3173,6 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK
@@ -3430,7 +3412,6 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_MAX(a, b) wasm_u16x8_max(a, b)
 #define V_AND(a, b) wasm_v128_and(a, b)
 #define V_OR(a, b) wasm_v128_or(a, b)
-#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u16x8_sub_sat(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u16x8_gt(a, b), a)
 #define V_MASK uint32_t
@@ -3472,7 +3453,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -3506,7 +3487,6 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK
@@ -3749,7 +3729,6 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define V_AND(a, b) ((a) & (b))
 #define V_OR(a, b) ((a) | (b))
-#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 #define V_MASK uint32_t
@@ -3791,7 +3770,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -3825,7 +3804,6 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK
@@ -4065,7 +4043,6 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define V_AND(a, b) ((a) & (b))
 #define V_OR(a, b) ((a) | (b))
-#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 #define V_MASK uint32_t
@@ -4107,7 +4084,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -4141,7 +4118,6 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK

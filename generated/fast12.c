@@ -173,17 +173,17 @@ static const detector_plan PLAN = {
     const V v0 = PIXEL(0, 0); \
     const V v1 = PIXEL(3, 0); \
     const V v2 = PIXEL(-3, 0); \
-    const V v3 = V_MAX(v2, v1); V_PIN(v3, x); \
+    const V v3 = V_MAX(v2, v1); \
     const V v4 = PIXEL(0, 3); \
     const V v5 = PIXEL(0, -3); \
-    const V v6 = V_MAX(v5, v4); V_PIN(v6, x); \
-    const V v7 = V_MIN(v6, v3); V_PIN(v7, x); \
-    const V v8 = V_SUBS(v7, v0); V_PIN(v8, x); \
-    const V v9 = V_MIN(v2, v1); V_PIN(v9, x); \
-    const V v10 = V_MIN(v5, v4); V_PIN(v10, x); \
-    const V v11 = V_MAX(v10, v9); V_PIN(v11, x); \
-    const V v12 = V_SUBS(v0, v11); V_PIN(v12, x); \
-    const V v13 = V_MAX(v12, v8); V_PIN(v13, x); \
+    const V v6 = V_MAX(v5, v4); \
+    const V v7 = V_MIN(v6, v3); \
+    const V v8 = V_SUBS(v7, v0); \
+    const V v9 = V_MIN(v2, v1); \
+    const V v10 = V_MIN(v5, v4); \
+    const V v11 = V_MAX(v10, v9); \
+    const V v12 = V_SUBS(v0, v11); \
+    const V v13 = V_MAX(v12, v8); \
     result = v13; \
 } while (0)
 
@@ -550,7 +550,6 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
 #define V_AND(a, b) _mm512_and_si512(a, b)
 #define V_OR(a, b) _mm512_or_si512(a, b)
-#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu8(a, b)
@@ -594,7 +593,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -626,7 +625,6 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -868,7 +866,6 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_SPLAT(n) _mm512_set1_epi16((int16_t)(n))
 #define V_AND(a, b) _mm512_and_si512(a, b)
 #define V_OR(a, b) _mm512_or_si512(a, b)
-#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu16(a, b)
 #define V_MAX(a, b) _mm512_max_epu16(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu16(a, b)
@@ -912,7 +909,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -944,7 +941,6 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -1192,7 +1188,6 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
 #define V_AND(a, b) _mm256_and_si256(a, b)
 #define V_OR(a, b) _mm256_or_si256(a, b)
-#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu8(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi8(V_MIN(a, b), a)
 #define V_GATE(a, b) _mm256_andnot_si256(V_AT_MOST(a, b), a)
@@ -1235,7 +1230,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -1269,7 +1264,6 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AT_MOST
 #undef V_GATE
@@ -1516,7 +1510,6 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_MAX(a, b) _mm256_max_epu16(a, b)
 #define V_AND(a, b) _mm256_and_si256(a, b)
 #define V_OR(a, b) _mm256_or_si256(a, b)
-#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu16(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi16(V_MIN(a, b), a)
 #define V_GATE(a, b) _mm256_andnot_si256(V_AT_MOST(a, b), a)
@@ -1559,7 +1552,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -1593,7 +1586,6 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AT_MOST
 #undef V_GATE
@@ -1842,7 +1834,6 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
 #define V_AND(a, b) _mm_and_si128(a, b)
 #define V_OR(a, b) _mm_or_si128(a, b)
-#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_MIN(a, b) _mm_min_epu8(a, b)
 #define V_MAX(a, b) _mm_max_epu8(a, b)
@@ -1887,7 +1878,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -1919,7 +1910,6 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_MIN
 #undef V_MAX
@@ -2162,7 +2152,6 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_SPLAT(n) _mm_set1_epi16((int16_t)(n))
 #define V_AND(a, b) _mm_and_si128(a, b)
 #define V_OR(a, b) _mm_or_si128(a, b)
-#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_ADD(a, b) _mm_add_epi16(a, b)
 #define V_SUBS(a, b) _mm_subs_epu16(a, b)
 #define V_MIN(a, b) _mm_sub_epi16(a, V_SUBS(a, b))
@@ -2208,7 +2197,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -2240,7 +2229,6 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_MIN
@@ -2492,7 +2480,6 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_MAX(a, b) vmaxq_u8(a, b)
 #define V_AND(a, b) vandq_u8(a, b)
 #define V_OR(a, b) vorrq_u8(a, b)
-#define V_XOR(a, b) veorq_u8(a, b)
 #define V_SUBS(a, b) vqsubq_u8(a, b)
 #define V_GATE(a, b) vandq_u8(vcgtq_u8(a, b), a)
 #define V_NIBBLES(m) vshrn_n_u16(vreinterpretq_u16_u8(m), 4)
@@ -2534,7 +2521,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -2568,7 +2555,6 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_NIBBLES
@@ -2810,7 +2796,6 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_MAX(a, b) vmaxq_u16(a, b)
 #define V_AND(a, b) vandq_u16(a, b)
 #define V_OR(a, b) vorrq_u16(a, b)
-#define V_XOR(a, b) veorq_u16(a, b)
 #define V_SUBS(a, b) vqsubq_u16(a, b)
 #define V_GATE(a, b) vandq_u16(vcgtq_u16(a, b), a)
 #define V_NIBBLES(m) vshrn_n_u16(m, 4)
@@ -2852,7 +2837,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -2886,7 +2871,6 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_NIBBLES
@@ -3132,7 +3116,6 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
 #define V_AND(a, b) wasm_v128_and(a, b)
 #define V_OR(a, b) wasm_v128_or(a, b)
-#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u8x16_sub_sat(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u8x16_gt(a, b), a)
 #define V_MASK uint32_t
@@ -3174,7 +3157,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -3208,7 +3191,6 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK
@@ -3448,7 +3430,6 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_MAX(a, b) wasm_u16x8_max(a, b)
 #define V_AND(a, b) wasm_v128_and(a, b)
 #define V_OR(a, b) wasm_v128_or(a, b)
-#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u16x8_sub_sat(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u16x8_gt(a, b), a)
 #define V_MASK uint32_t
@@ -3490,7 +3471,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -3524,7 +3505,6 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK
@@ -3767,7 +3747,6 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define V_AND(a, b) ((a) & (b))
 #define V_OR(a, b) ((a) | (b))
-#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 #define V_MASK uint32_t
@@ -3809,7 +3788,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -3843,7 +3822,6 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK
@@ -4083,7 +4061,6 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define V_AND(a, b) ((a) & (b))
 #define V_OR(a, b) ((a) | (b))
-#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
 #define V_MASK uint32_t
@@ -4125,7 +4102,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
         for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            ptrdiff_t x = at < last ? at : last;
+            const ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
             BOUND_0(margin);
             V_STORE(out + at, skipped);
@@ -4159,7 +4136,6 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_GATE
 #undef V_MASK

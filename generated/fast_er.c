@@ -3,7 +3,7 @@
  *
  * Origin: fastgen search, recipe paper, seed 0, 100000 iterations; made by experiments/corners/fast_er.py
  * Default threshold 35; no corners within 4 pixels of an edge.
- * Tree 0, weight 1: 11200 operations on 49 pixels, skipped by a sieve of 323.
+ * Tree 0, weight 1: 9664 operations on 48 pixels, skipped by a sieve of 323.
  */
 #include "fast_er.h"
 
@@ -36,806 +36,760 @@ static const detector_plan PLAN = {
 static const int8_t OFFSETS_0[][2] = {
 {-4, -1}, {-4, 0}, {-4, 1}, {-3, -2}, {-3, -1}, {-3, 0}, {-3, 1}, {-3, 2}, {-2, -3}, {-2, -2},
 {-2, -1}, {-2, 0}, {-2, 1}, {-2, 2}, {-2, 3}, {-1, -4}, {-1, -3}, {-1, -2}, {-1, 2}, {-1, 3},
-{-1, 4}, {0, -4}, {0, -3}, {0, -2}, {0, 0}, {0, 2}, {0, 3}, {0, 4}, {1, -4}, {1, -3},
-{1, -2}, {1, 2}, {1, 3}, {1, 4}, {2, -3}, {2, -2}, {2, -1}, {2, 0}, {2, 1}, {2, 2},
-{2, 3}, {3, -2}, {3, -1}, {3, 0}, {3, 1}, {3, 2}, {4, -1}, {4, 0}, {4, 1},
+{-1, 4}, {0, -4}, {0, -3}, {0, -2}, {0, 2}, {0, 3}, {0, 4}, {1, -4}, {1, -3}, {1, -2},
+{1, 2}, {1, 3}, {1, 4}, {2, -3}, {2, -2}, {2, -1}, {2, 0}, {2, 1}, {2, 2}, {2, 3},
+{3, -2}, {3, -1}, {3, 0}, {3, 1}, {3, 2}, {4, -1}, {4, 0}, {4, 1},
 };
-static const struct { uint16_t moved[49], inverted; } COPIES_0[] = {
+static const struct { uint16_t moved[48], inverted; } COPIES_0[] = {
     {{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26,
-        27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48}, 0},
-    {{20, 27, 33, 14, 19, 26, 32, 40, 7, 13, 18, 25, 31, 39, 45, 2, 6, 12, 38, 44, 48, 1, 5, 11, 24, 37,
-        43, 47, 0, 4, 10, 36, 42, 46, 3, 9, 17, 23, 30, 35, 41, 8, 16, 22, 29, 34, 15, 21, 28}, 0},
-    {{48, 47, 46, 45, 44, 43, 42, 41, 40, 39, 38, 37, 36, 35, 34, 33, 32, 31, 30, 29, 28, 27, 26, 25, 24,
-        23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0}, 0},
-    {{28, 21, 15, 34, 29, 22, 16, 8, 41, 35, 30, 23, 17, 9, 3, 46, 42, 36, 10, 4, 0, 47, 43, 37, 24, 11,
-        5, 1, 48, 44, 38, 12, 6, 2, 45, 39, 31, 25, 18, 13, 7, 40, 32, 26, 19, 14, 33, 27, 20}, 0},
-    {{46, 47, 48, 41, 42, 43, 44, 45, 34, 35, 36, 37, 38, 39, 40, 28, 29, 30, 31, 32, 33, 21, 22, 23, 24,
-        25, 26, 27, 15, 16, 17, 18, 19, 20, 8, 9, 10, 11, 12, 13, 14, 3, 4, 5, 6, 7, 0, 1, 2}, 0},
-    {{15, 21, 28, 8, 16, 22, 29, 34, 3, 9, 17, 23, 30, 35, 41, 0, 4, 10, 36, 42, 46, 1, 5, 11, 24, 37, 43,
-        47, 2, 6, 12, 38, 44, 48, 7, 13, 18, 25, 31, 39, 45, 14, 19, 26, 32, 40, 20, 27, 33}, 0},
-    {{2, 1, 0, 7, 6, 5, 4, 3, 14, 13, 12, 11, 10, 9, 8, 20, 19, 18, 17, 16, 15, 27, 26, 25, 24, 23, 22,
-        21, 33, 32, 31, 30, 29, 28, 40, 39, 38, 37, 36, 35, 34, 45, 44, 43, 42, 41, 48, 47, 46}, 0},
-    {{33, 27, 20, 40, 32, 26, 19, 14, 45, 39, 31, 25, 18, 13, 7, 48, 44, 38, 12, 6, 2, 47, 43, 37, 24, 11,
-        5, 1, 46, 42, 36, 10, 4, 0, 41, 35, 30, 23, 17, 9, 3, 34, 29, 22, 16, 8, 28, 21, 15}, 0},
+        27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47}, 0},
+    {{20, 26, 32, 14, 19, 25, 31, 39, 7, 13, 18, 24, 30, 38, 44, 2, 6, 12, 37, 43, 47, 1, 5, 11, 36, 42,
+        46, 0, 4, 10, 35, 41, 45, 3, 9, 17, 23, 29, 34, 40, 8, 16, 22, 28, 33, 15, 21, 27}, 0},
+    {{47, 46, 45, 44, 43, 42, 41, 40, 39, 38, 37, 36, 35, 34, 33, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23,
+        22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0}, 0},
+    {{27, 21, 15, 33, 28, 22, 16, 8, 40, 34, 29, 23, 17, 9, 3, 45, 41, 35, 10, 4, 0, 46, 42, 36, 11, 5, 1,
+        47, 43, 37, 12, 6, 2, 44, 38, 30, 24, 18, 13, 7, 39, 31, 25, 19, 14, 32, 26, 20}, 0},
+    {{45, 46, 47, 40, 41, 42, 43, 44, 33, 34, 35, 36, 37, 38, 39, 27, 28, 29, 30, 31, 32, 21, 22, 23, 24,
+        25, 26, 15, 16, 17, 18, 19, 20, 8, 9, 10, 11, 12, 13, 14, 3, 4, 5, 6, 7, 0, 1, 2}, 0},
+    {{15, 21, 27, 8, 16, 22, 28, 33, 3, 9, 17, 23, 29, 34, 40, 0, 4, 10, 35, 41, 45, 1, 5, 11, 36, 42, 46,
+        2, 6, 12, 37, 43, 47, 7, 13, 18, 24, 30, 38, 44, 14, 19, 25, 31, 39, 20, 26, 32}, 0},
+    {{2, 1, 0, 7, 6, 5, 4, 3, 14, 13, 12, 11, 10, 9, 8, 20, 19, 18, 17, 16, 15, 26, 25, 24, 23, 22, 21,
+        32, 31, 30, 29, 28, 27, 39, 38, 37, 36, 35, 34, 33, 44, 43, 42, 41, 40, 47, 46, 45}, 0},
+    {{32, 26, 20, 39, 31, 25, 19, 14, 44, 38, 30, 24, 18, 13, 7, 47, 43, 37, 12, 6, 2, 46, 42, 36, 11, 5,
+        1, 45, 41, 35, 10, 4, 0, 40, 34, 29, 23, 17, 9, 3, 33, 28, 22, 16, 8, 27, 21, 15}, 0},
     {{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26,
-        27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48}, 1},
-    {{20, 27, 33, 14, 19, 26, 32, 40, 7, 13, 18, 25, 31, 39, 45, 2, 6, 12, 38, 44, 48, 1, 5, 11, 24, 37,
-        43, 47, 0, 4, 10, 36, 42, 46, 3, 9, 17, 23, 30, 35, 41, 8, 16, 22, 29, 34, 15, 21, 28}, 1},
-    {{48, 47, 46, 45, 44, 43, 42, 41, 40, 39, 38, 37, 36, 35, 34, 33, 32, 31, 30, 29, 28, 27, 26, 25, 24,
-        23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0}, 1},
-    {{28, 21, 15, 34, 29, 22, 16, 8, 41, 35, 30, 23, 17, 9, 3, 46, 42, 36, 10, 4, 0, 47, 43, 37, 24, 11,
-        5, 1, 48, 44, 38, 12, 6, 2, 45, 39, 31, 25, 18, 13, 7, 40, 32, 26, 19, 14, 33, 27, 20}, 1},
-    {{46, 47, 48, 41, 42, 43, 44, 45, 34, 35, 36, 37, 38, 39, 40, 28, 29, 30, 31, 32, 33, 21, 22, 23, 24,
-        25, 26, 27, 15, 16, 17, 18, 19, 20, 8, 9, 10, 11, 12, 13, 14, 3, 4, 5, 6, 7, 0, 1, 2}, 1},
-    {{15, 21, 28, 8, 16, 22, 29, 34, 3, 9, 17, 23, 30, 35, 41, 0, 4, 10, 36, 42, 46, 1, 5, 11, 24, 37, 43,
-        47, 2, 6, 12, 38, 44, 48, 7, 13, 18, 25, 31, 39, 45, 14, 19, 26, 32, 40, 20, 27, 33}, 1},
-    {{2, 1, 0, 7, 6, 5, 4, 3, 14, 13, 12, 11, 10, 9, 8, 20, 19, 18, 17, 16, 15, 27, 26, 25, 24, 23, 22,
-        21, 33, 32, 31, 30, 29, 28, 40, 39, 38, 37, 36, 35, 34, 45, 44, 43, 42, 41, 48, 47, 46}, 1},
-    {{33, 27, 20, 40, 32, 26, 19, 14, 45, 39, 31, 25, 18, 13, 7, 48, 44, 38, 12, 6, 2, 47, 43, 37, 24, 11,
-        5, 1, 46, 42, 36, 10, 4, 0, 41, 35, 30, 23, 17, 9, 3, 34, 29, 22, 16, 8, 28, 21, 15}, 1},
+        27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47}, 1},
+    {{20, 26, 32, 14, 19, 25, 31, 39, 7, 13, 18, 24, 30, 38, 44, 2, 6, 12, 37, 43, 47, 1, 5, 11, 36, 42,
+        46, 0, 4, 10, 35, 41, 45, 3, 9, 17, 23, 29, 34, 40, 8, 16, 22, 28, 33, 15, 21, 27}, 1},
+    {{47, 46, 45, 44, 43, 42, 41, 40, 39, 38, 37, 36, 35, 34, 33, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23,
+        22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0}, 1},
+    {{27, 21, 15, 33, 28, 22, 16, 8, 40, 34, 29, 23, 17, 9, 3, 45, 41, 35, 10, 4, 0, 46, 42, 36, 11, 5, 1,
+        47, 43, 37, 12, 6, 2, 44, 38, 30, 24, 18, 13, 7, 39, 31, 25, 19, 14, 32, 26, 20}, 1},
+    {{45, 46, 47, 40, 41, 42, 43, 44, 33, 34, 35, 36, 37, 38, 39, 27, 28, 29, 30, 31, 32, 21, 22, 23, 24,
+        25, 26, 15, 16, 17, 18, 19, 20, 8, 9, 10, 11, 12, 13, 14, 3, 4, 5, 6, 7, 0, 1, 2}, 1},
+    {{15, 21, 27, 8, 16, 22, 28, 33, 3, 9, 17, 23, 29, 34, 40, 0, 4, 10, 35, 41, 45, 1, 5, 11, 36, 42, 46,
+        2, 6, 12, 37, 43, 47, 7, 13, 18, 24, 30, 38, 44, 14, 19, 25, 31, 39, 20, 26, 32}, 1},
+    {{2, 1, 0, 7, 6, 5, 4, 3, 14, 13, 12, 11, 10, 9, 8, 20, 19, 18, 17, 16, 15, 26, 25, 24, 23, 22, 21,
+        32, 31, 30, 29, 28, 27, 39, 38, 37, 36, 35, 34, 33, 44, 43, 42, 41, 40, 47, 46, 45}, 1},
+    {{32, 26, 20, 39, 31, 25, 19, 14, 44, 38, 30, 24, 18, 13, 7, 47, 43, 37, 12, 6, 2, 46, 42, 36, 11, 5,
+        1, 45, 41, 35, 10, 4, 0, 40, 34, 29, 23, 17, 9, 3, 33, 28, 22, 16, 8, 27, 21, 15}, 1},
 };
 
-#define OFFSET_0(i) OFFSETS_0[COPIES_0[which].moved[i]]
-#define COPIED_0(i) V_XOR(PIXEL(OFFSET_0(i)[0], OFFSET_0(i)[1]), flip)
+#define TEST_0(i, side) tests[COPIES_0[which].moved[i]][(side) ^ COPIES_0[which].inverted]
 #define COPY_0(result) do { \
-    const V v0 = COPIED_0(9); \
-    const V v1 = COPIED_0(24); \
-    const V v2 = V_SUBS(v1, v0); \
-    const V v3 = V_SUBS(v0, v1); \
-    const V v4 = V_MAX(v3, v2); \
-    const V v5 = COPIED_0(29); \
-    const V v6 = V_SUBS(v1, v5); \
-    const V v7 = V_SUBS(v5, v1); \
-    const V v8 = V_MAX(v7, v6); \
-    const V v9 = COPIED_0(32); \
-    const V v10 = V_SUBS(v9, v1); \
-    const V v11 = V_SUBS(v1, v9); \
-    const V v12 = V_MAX(v11, v10); \
-    const V v13 = COPIED_0(39); \
-    const V v14 = V_SUBS(v1, v13); \
-    const V v15 = COPIED_0(0); \
-    const V v16 = V_SUBS(v15, v1); \
-    const V v17 = V_MIN(v16, v14); \
-    const V v18 = COPIED_0(11); \
-    const V v19 = V_SUBS(v1, v18); \
-    const V v20 = V_MIN(v19, v17); \
-    const V v21 = COPIED_0(33); \
-    const V v22 = V_SUBS(v21, v1); \
-    const V v23 = COPIED_0(37); \
-    const V v24 = V_SUBS(v1, v23); \
-    const V v25 = V_MIN(v24, v22); \
-    const V v26 = V_SUBS(v23, v1); \
-    const V v27 = V_MAX(v26, v25); \
-    const V v28 = V_MIN(v27, v20); \
-    const V v29 = V_GATE(v28, v12); \
-    const V v30 = COPIED_0(41); \
-    const V v31 = V_SUBS(v1, v30); \
-    const V v32 = V_SUBS(v30, v1); \
-    const V v33 = V_MAX(v32, v31); \
-    const V v34 = COPIED_0(17); \
-    const V v35 = V_SUBS(v34, v1); \
-    const V v36 = COPIED_0(8); \
-    const V v37 = V_SUBS(v1, v36); \
-    const V v38 = V_SUBS(v36, v1); \
-    const V v39 = V_MAX(v38, v37); \
-    const V v40 = V_MIN(v39, v35); \
-    const V v41 = COPIED_0(19); \
-    const V v42 = V_SUBS(v1, v41); \
-    const V v43 = V_MIN(v42, v11); \
-    const V v44 = V_MIN(v20, v43); \
-    const V v45 = V_MIN(v44, v40); \
-    const V v46 = V_SUBS(v1, v34); \
-    const V v47 = V_MAX(v46, v35); \
-    const V v48 = COPIED_0(3); \
-    const V v49 = V_SUBS(v1, v48); \
-    const V v50 = V_MIN(v49, v44); \
-    const V v51 = V_GATE(v50, v47); \
-    const V v52 = V_MAX(v51, v45); \
-    const V v53 = V_GATE(v52, v33); \
-    const V v54 = V_MAX(v53, v29); \
-    const V v55 = V_SUBS(v41, v1); \
-    const V v56 = V_MAX(v42, v55); \
-    const V v57 = COPIED_0(18); \
-    const V v58 = V_SUBS(v1, v57); \
-    const V v59 = V_MIN(v11, v58); \
-    const V v60 = V_MIN(v20, v59); \
-    const V v61 = V_GATE(v60, v56); \
-    const V v62 = V_MAX(v61, v54); \
-    const V v63 = V_MAX(v46, v31); \
-    const V v64 = V_MIN(v63, v43); \
-    const V v65 = V_MIN(v10, v47); \
-    const V v66 = V_MAX(v65, v64); \
-    const V v67 = V_MIN(v20, v66); \
-    const V v68 = V_MAX(v67, v62); \
-    const V v69 = V_GATE(v68, v8); \
-    const V v70 = COPIED_0(27); \
-    const V v71 = V_SUBS(v1, v70); \
-    const V v72 = V_SUBS(v70, v1); \
-    const V v73 = V_MAX(v72, v71); \
-    const V v74 = COPIED_0(26); \
-    const V v75 = V_SUBS(v1, v74); \
-    const V v76 = V_SUBS(v74, v1); \
-    const V v77 = V_MAX(v76, v75); \
-    const V v78 = COPIED_0(25); \
-    const V v79 = V_SUBS(v1, v78); \
-    const V v80 = V_SUBS(v18, v1); \
-    const V v81 = V_MIN(v80, v79); \
-    const V v82 = V_MIN(v46, v17); \
-    const V v83 = V_MIN(v82, v81); \
-    const V v84 = COPIED_0(46); \
-    const V v85 = V_SUBS(v1, v84); \
-    const V v86 = COPIED_0(21); \
-    const V v87 = V_SUBS(v1, v86); \
-    const V v88 = V_MIN(v87, v85); \
-    const V v89 = V_SUBS(v86, v1); \
-    const V v90 = V_MAX(v89, v88); \
-    const V v91 = V_MIN(v90, v83); \
-    const V v92 = V_MAX(v89, v87); \
-    const V v93 = V_MIN(v31, v83); \
-    const V v94 = V_GATE(v93, v92); \
-    const V v95 = V_MAX(v94, v91); \
-    const V v96 = V_GATE(v95, v77); \
-    const V v97 = COPIED_0(10); \
-    const V v98 = V_SUBS(v1, v97); \
-    const V v99 = V_SUBS(v97, v1); \
+    const V v0 = TEST_0(42, 1); \
+    const V v1 = TEST_0(31, 1); \
+    const V v2 = V_MIN(v1, v0); \
+    const V v3 = TEST_0(38, 1); \
+    const V v4 = TEST_0(9, 1); \
+    const V v5 = V_MIN(v4, v3); \
+    const V v6 = TEST_0(34, 1); \
+    const V v7 = V_MIN(v6, v5); \
+    const V v8 = TEST_0(41, 1); \
+    const V v9 = V_MIN(v8, v7); \
+    const V v10 = V_MIN(v9, v2); \
+    const V v11 = TEST_0(23, 1); \
+    const V v12 = TEST_0(28, 1); \
+    const V v13 = V_MIN(v12, v11); \
+    const V v14 = TEST_0(43, 1); \
+    const V v15 = V_MIN(v14, v13); \
+    const V v16 = V_MIN(v15, v10); \
+    const V v17 = TEST_0(15, 0); \
+    const V v18 = TEST_0(8, 1); \
+    const V v19 = V_MIN(v18, v17); \
+    const V v20 = TEST_0(23, 0); \
+    const V v21 = V_MIN(v20, v19); \
+    const V v22 = TEST_0(18, 0); \
+    const V v23 = V_MIN(v22, v21); \
+    const V v24 = TEST_0(41, 0); \
+    const V v25 = V_MIN(v24, v15); \
+    const V v26 = V_MAX(v25, v23); \
+    const V v27 = TEST_0(20, 1); \
+    const V v28 = V_MIN(v27, v26); \
+    const V v29 = V_MIN(v2, v28); \
+    const V v30 = TEST_0(25, 0); \
+    const V v31 = V_MIN(v18, v30); \
+    const V v32 = TEST_0(31, 0); \
+    const V v33 = V_MIN(v32, v31); \
+    const V v34 = TEST_0(37, 1); \
+    const V v35 = TEST_0(10, 1); \
+    const V v36 = V_MIN(v35, v34); \
+    const V v37 = V_MIN(v36, v33); \
+    const V v38 = V_MAX(v37, v29); \
+    const V v39 = V_MIN(v7, v38); \
+    const V v40 = TEST_0(43, 0); \
+    const V v41 = V_MAX(v14, v40); \
+    const V v42 = TEST_0(45, 1); \
+    const V v43 = V_MIN(v42, v13); \
+    const V v44 = V_MIN(v7, v2); \
+    const V v45 = TEST_0(47, 0); \
+    const V v46 = V_MIN(v45, v44); \
+    const V v47 = V_MIN(v46, v43); \
+    const V v48 = V_GATE(v47, v41); \
+    const V v49 = TEST_0(28, 0); \
+    const V v50 = V_MAX(v12, v49); \
+    const V v51 = V_MIN(v11, v46); \
+    const V v52 = V_GATE(v51, v50); \
+    const V v53 = TEST_0(18, 1); \
+    const V v54 = V_MAX(v53, v22); \
+    const V v55 = TEST_0(29, 0); \
+    const V v56 = V_MIN(v55, v20); \
+    const V v57 = V_MIN(v44, v56); \
+    const V v58 = V_GATE(v57, v54); \
+    const V v59 = TEST_0(42, 0); \
+    const V v60 = V_MAX(v0, v59); \
+    const V v61 = TEST_0(36, 0); \
+    const V v62 = TEST_0(36, 1); \
+    const V v63 = V_MAX(v62, v61); \
+    const V v64 = V_MAX(v63, v60); \
+    const V v65 = TEST_0(11, 0); \
+    const V v66 = TEST_0(11, 1); \
+    const V v67 = V_MAX(v66, v65); \
+    const V v68 = V_MIN(v49, v67); \
+    const V v69 = V_MIN(v12, v30); \
+    const V v70 = V_MAX(v69, v68); \
+    const V v71 = V_MIN(v1, v70); \
+    const V v72 = V_MIN(v7, v71); \
+    const V v73 = V_GATE(v72, v64); \
+    const V v74 = TEST_0(37, 0); \
+    const V v75 = V_MAX(v34, v74); \
+    const V v76 = TEST_0(10, 0); \
+    const V v77 = V_MAX(v35, v76); \
+    const V v78 = TEST_0(47, 1); \
+    const V v79 = V_MIN(v66, v78); \
+    const V v80 = V_MAX(v65, v79); \
+    const V v81 = V_MIN(v32, v7); \
+    const V v82 = V_MIN(v81, v80); \
+    const V v83 = V_GATE(v82, v77); \
+    const V v84 = V_MIN(v76, v81); \
+    const V v85 = V_MAX(v84, v83); \
+    const V v86 = V_GATE(v85, v75); \
+    const V v87 = TEST_0(20, 0); \
+    const V v88 = V_MAX(v87, v27); \
+    const V v89 = V_MAX(v78, v45); \
+    const V v90 = TEST_0(12, 0); \
+    const V v91 = TEST_0(0, 0); \
+    const V v92 = V_MAX(v91, v90); \
+    const V v93 = TEST_0(12, 1); \
+    const V v94 = V_MAX(v93, v92); \
+    const V v95 = V_MIN(v22, v44); \
+    const V v96 = V_MIN(v20, v95); \
+    const V v97 = V_MIN(v96, v94); \
+    const V v98 = V_GATE(v97, v89); \
+    const V v99 = V_MIN(v45, v96); \
     const V v100 = V_MAX(v99, v98); \
-    const V v101 = V_MIN(v6, v20); \
-    const V v102 = V_MIN(v87, v101); \
-    const V v103 = V_SUBS(v57, v1); \
-    const V v104 = V_MAX(v58, v103); \
-    const V v105 = COPIED_0(4); \
-    const V v106 = V_SUBS(v1, v105); \
-    const V v107 = V_SUBS(v105, v1); \
-    const V v108 = V_MAX(v107, v106); \
-    const V v109 = V_MAX(v108, v104); \
-    const V v110 = COPIED_0(36); \
-    const V v111 = V_SUBS(v1, v110); \
-    const V v112 = V_SUBS(v110, v1); \
-    const V v113 = V_MAX(v112, v111); \
-    const V v114 = V_MAX(v113, v109); \
-    const V v115 = V_MIN(v114, v102); \
-    const V v116 = V_GATE(v115, v100); \
-    const V v117 = V_MAX(v116, v96); \
-    const V v118 = COPIED_0(34); \
-    const V v119 = V_SUBS(v118, v1); \
-    const V v120 = V_SUBS(v1, v118); \
-    const V v121 = V_MAX(v120, v119); \
-    const V v122 = V_MAX(v26, v24); \
-    const V v123 = V_MIN(v122, v98); \
-    const V v124 = V_MIN(v102, v123); \
-    const V v125 = V_GATE(v124, v121); \
-    const V v126 = V_MAX(v125, v117); \
-    const V v127 = V_MIN(v75, v46); \
-    const V v128 = COPIED_0(2); \
-    const V v129 = V_SUBS(v128, v1); \
-    const V v130 = V_MIN(v129, v127); \
-    const V v131 = V_MIN(v81, v130); \
-    const V v132 = V_MIN(v7, v129); \
-    const V v133 = COPIED_0(38); \
-    const V v134 = V_SUBS(v1, v133); \
-    const V v135 = V_MIN(v134, v98); \
-    const V v136 = V_MIN(v135, v132); \
-    const V v137 = COPIED_0(12); \
-    const V v138 = V_SUBS(v1, v137); \
-    const V v139 = V_MIN(v138, v58); \
-    const V v140 = V_MIN(v139, v136); \
-    const V v141 = V_MIN(v6, v87); \
-    const V v142 = COPIED_0(43); \
-    const V v143 = V_SUBS(v1, v142); \
-    const V v144 = V_MAX(v47, v143); \
-    const V v145 = V_MIN(v120, v144); \
-    const V v146 = V_MAX(v119, v145); \
-    const V v147 = V_MIN(v98, v146); \
-    const V v148 = V_MAX(v99, v147); \
-    const V v149 = V_MIN(v148, v141); \
-    const V v150 = V_MAX(v149, v140); \
-    const V v151 = V_MIN(v19, v150); \
+    const V v101 = V_GATE(v100, v88); \
+    const V v102 = TEST_0(25, 1); \
+    const V v103 = V_MAX(v102, v30); \
+    const V v104 = TEST_0(26, 0); \
+    const V v105 = TEST_0(26, 1); \
+    const V v106 = V_MAX(v105, v104); \
+    const V v107 = TEST_0(30, 1); \
+    const V v108 = TEST_0(30, 0); \
+    const V v109 = V_MAX(v108, v107); \
+    const V v110 = TEST_0(29, 1); \
+    const V v111 = V_MAX(v55, v110); \
+    const V v112 = V_MAX(v111, v109); \
+    const V v113 = V_MIN(v36, v81); \
+    const V v114 = V_MIN(v113, v112); \
+    const V v115 = V_GATE(v114, v106); \
+    const V v116 = TEST_0(0, 1); \
+    const V v117 = V_MAX(v91, v116); \
+    const V v118 = TEST_0(16, 1); \
+    const V v119 = V_MIN(v105, v118); \
+    const V v120 = V_MIN(v119, v113); \
+    const V v121 = V_GATE(v120, v117); \
+    const V v122 = V_MAX(v121, v115); \
+    const V v123 = V_GATE(v122, v103); \
+    const V v124 = V_MAX(v11, v20); \
+    const V v125 = TEST_0(17, 0); \
+    const V v126 = V_MIN(v12, v125); \
+    const V v127 = TEST_0(19, 0); \
+    const V v128 = V_MIN(v127, v87); \
+    const V v129 = V_MIN(v128, v95); \
+    const V v130 = V_MIN(v116, v129); \
+    const V v131 = V_MIN(v130, v126); \
+    const V v132 = TEST_0(17, 1); \
+    const V v133 = V_MAX(v125, v132); \
+    const V v134 = TEST_0(15, 1); \
+    const V v135 = V_MAX(v17, v134); \
+    const V v136 = TEST_0(2, 0); \
+    const V v137 = V_MIN(v136, v129); \
+    const V v138 = V_GATE(v137, v135); \
+    const V v139 = V_MIN(v134, v129); \
+    const V v140 = V_MAX(v139, v138); \
+    const V v141 = V_GATE(v140, v133); \
+    const V v142 = TEST_0(4, 0); \
+    const V v143 = TEST_0(4, 1); \
+    const V v144 = V_MAX(v143, v142); \
+    const V v145 = V_MIN(v144, v129); \
+    const V v146 = V_MIN(v145, v126); \
+    const V v147 = V_MAX(v146, v141); \
+    const V v148 = V_GATE(v147, v117); \
+    const V v149 = V_MIN(v118, v130); \
+    const V v150 = V_GATE(v149, v133); \
+    const V v151 = V_MAX(v150, v148); \
     const V v152 = V_MAX(v151, v131); \
-    const V v153 = V_MIN(v17, v152); \
-    const V v154 = V_MAX(v153, v126); \
-    const V v155 = V_GATE(v154, v73); \
-    const V v156 = V_MAX(v155, v69); \
-    const V v157 = V_MIN(v7, v98); \
-    const V v158 = V_MIN(v157, v20); \
-    const V v159 = COPIED_0(45); \
-    const V v160 = V_SUBS(v1, v159); \
-    const V v161 = V_MIN(v160, v158); \
-    const V v162 = V_SUBS(v159, v1); \
-    const V v163 = V_MAX(v162, v160); \
-    const V v164 = COPIED_0(44); \
-    const V v165 = V_SUBS(v1, v164); \
-    const V v166 = V_SUBS(v164, v1); \
-    const V v167 = V_MAX(v166, v165); \
-    const V v168 = V_MIN(v167, v158); \
-    const V v169 = V_GATE(v168, v163); \
-    const V v170 = V_MAX(v169, v161); \
-    const V v171 = V_GATE(v170, v104); \
-    const V v172 = V_MAX(v171, v156); \
-    const V v173 = COPIED_0(42); \
-    const V v174 = V_SUBS(v1, v173); \
-    const V v175 = V_SUBS(v173, v1); \
+    const V v153 = V_GATE(v152, v124); \
+    const V v154 = V_MAX(v32, v1); \
+    const V v155 = TEST_0(44, 0); \
+    const V v156 = TEST_0(44, 1); \
+    const V v157 = V_MAX(v156, v155); \
+    const V v158 = V_MIN(v35, v157); \
+    const V v159 = V_MAX(v76, v158); \
+    const V v160 = V_MAX(v54, v159); \
+    const V v161 = TEST_0(21, 0); \
+    const V v162 = V_MIN(v161, v160); \
+    const V v163 = TEST_0(21, 1); \
+    const V v164 = V_MIN(v163, v134); \
+    const V v165 = V_MAX(v164, v162); \
+    const V v166 = V_MIN(v20, v165); \
+    const V v167 = V_MIN(v55, v11); \
+    const V v168 = V_MAX(v167, v166); \
+    const V v169 = V_MIN(v8, v168); \
+    const V v170 = TEST_0(24, 1); \
+    const V v171 = V_MIN(v170, v24); \
+    const V v172 = V_MAX(v171, v169); \
+    const V v173 = TEST_0(33, 1); \
+    const V v174 = V_MIN(v173, v172); \
+    const V v175 = TEST_0(33, 0); \
     const V v176 = V_MAX(v175, v174); \
-    const V v177 = V_MIN(v56, v143); \
-    const V v178 = V_MIN(v71, v101); \
-    const V v179 = V_MIN(v178, v177); \
-    const V v180 = V_SUBS(v142, v1); \
-    const V v181 = V_MAX(v180, v143); \
-    const V v182 = V_MIN(v42, v178); \
-    const V v183 = V_GATE(v182, v181); \
-    const V v184 = V_MAX(v183, v179); \
-    const V v185 = V_GATE(v184, v176); \
-    const V v186 = V_MAX(v185, v172); \
-    const V v187 = V_SUBS(v133, v1); \
-    const V v188 = V_MAX(v187, v134); \
-    const V v189 = V_SUBS(v78, v1); \
-    const V v190 = V_MIN(v189, v165); \
-    const V v191 = V_MIN(v80, v17); \
-    const V v192 = V_MIN(v35, v191); \
-    const V v193 = V_MIN(v192, v190); \
-    const V v194 = V_MAX(v79, v189); \
-    const V v195 = V_MIN(v180, v192); \
-    const V v196 = V_GATE(v195, v194); \
-    const V v197 = V_MAX(v196, v193); \
-    const V v198 = V_GATE(v197, v188); \
-    const V v199 = V_MAX(v198, v186); \
-    const V v200 = V_MIN(v187, v191); \
-    const V v201 = V_GATE(v200, v47); \
-    const V v202 = V_MAX(v201, v199); \
-    const V v203 = V_MIN(v71, v139); \
-    const V v204 = V_MAX(v103, v203); \
-    const V v205 = V_MIN(v157, v204); \
-    const V v206 = V_MIN(v71, v175); \
-    const V v207 = COPIED_0(35); \
-    const V v208 = V_SUBS(v207, v1); \
-    const V v209 = V_MIN(v208, v99); \
-    const V v210 = V_MAX(v98, v209); \
-    const V v211 = V_MIN(v210, v206); \
-    const V v212 = V_MAX(v72, v211); \
-    const V v213 = V_MIN(v6, v212); \
-    const V v214 = V_MAX(v213, v205); \
-    const V v215 = V_MIN(v19, v214); \
-    const V v216 = V_MIN(v187, v35); \
-    const V v217 = V_SUBS(v137, v1); \
-    const V v218 = V_MIN(v71, v217); \
-    const V v219 = V_MIN(v72, v98); \
-    const V v220 = V_MAX(v219, v218); \
-    const V v221 = V_MIN(v46, v220); \
-    const V v222 = V_MAX(v221, v216); \
-    const V v223 = V_MIN(v80, v222); \
-    const V v224 = V_MAX(v223, v215); \
-    const V v225 = V_MIN(v17, v224); \
-    const V v226 = V_MAX(v225, v202); \
-    const V v227 = V_GATE(v226, v4); \
-    const V v228 = V_MAX(v80, v19); \
-    const V v229 = V_SUBS(v48, v1); \
-    const V v230 = V_MAX(v229, v49); \
-    const V v231 = COPIED_0(28); \
-    const V v232 = V_SUBS(v1, v231); \
-    const V v233 = V_SUBS(v231, v1); \
-    const V v234 = V_MAX(v233, v232); \
-    const V v235 = V_SUBS(v13, v1); \
-    const V v236 = COPIED_0(22); \
-    const V v237 = V_SUBS(v236, v1); \
-    const V v238 = V_MIN(v237, v235); \
-    const V v239 = COPIED_0(13); \
-    const V v240 = V_SUBS(v1, v239); \
-    const V v241 = V_MIN(v240, v238); \
-    const V v242 = V_MIN(v76, v241); \
-    const V v243 = COPIED_0(20); \
-    const V v244 = V_SUBS(v243, v1); \
-    const V v245 = V_MIN(v244, v242); \
-    const V v246 = COPIED_0(5); \
-    const V v247 = V_SUBS(v1, v246); \
-    const V v248 = COPIED_0(15); \
-    const V v249 = V_SUBS(v248, v1); \
-    const V v250 = V_MIN(v249, v247); \
-    const V v251 = V_SUBS(v1, v248); \
-    const V v252 = V_MAX(v251, v250); \
-    const V v253 = V_MIN(v252, v245); \
-    const V v254 = V_SUBS(v246, v1); \
-    const V v255 = V_MAX(v254, v247); \
-    const V v256 = COPIED_0(6); \
-    const V v257 = V_SUBS(v1, v256); \
-    const V v258 = V_SUBS(v256, v1); \
-    const V v259 = V_MAX(v258, v257); \
-    const V v260 = V_MIN(v259, v249); \
-    const V v261 = V_MIN(v245, v260); \
-    const V v262 = V_GATE(v261, v255); \
-    const V v263 = V_MAX(v262, v253); \
-    const V v264 = V_GATE(v263, v234); \
-    const V v265 = V_SUBS(v1, v243); \
-    const V v266 = V_MAX(v244, v265); \
-    const V v267 = V_SUBS(v1, v15); \
-    const V v268 = V_MAX(v16, v267); \
-    const V v269 = V_MIN(v175, v242); \
-    const V v270 = COPIED_0(16); \
-    const V v271 = V_SUBS(v270, v1); \
-    const V v272 = V_MAX(v39, v271); \
-    const V v273 = V_MIN(v272, v269); \
-    const V v274 = V_GATE(v273, v268); \
-    const V v275 = V_SUBS(v1, v21); \
-    const V v276 = V_MAX(v22, v275); \
-    const V v277 = COPIED_0(14); \
-    const V v278 = V_SUBS(v1, v277); \
+    const V v177 = V_MIN(v7, v176); \
+    const V v178 = V_MAX(v163, v161); \
+    const V v179 = V_MIN(v110, v20); \
+    const V v180 = V_MIN(v173, v9); \
+    const V v181 = V_MIN(v180, v179); \
+    const V v182 = V_GATE(v181, v178); \
+    const V v183 = TEST_0(27, 0); \
+    const V v184 = V_MIN(v183, v20); \
+    const V v185 = V_MIN(v161, v180); \
+    const V v186 = V_MIN(v185, v184); \
+    const V v187 = V_GATE(v186, v77); \
+    const V v188 = TEST_0(7, 0); \
+    const V v189 = TEST_0(7, 1); \
+    const V v190 = V_MAX(v189, v188); \
+    const V v191 = V_MAX(v8, v24); \
+    const V v192 = V_MAX(v191, v190); \
+    const V v193 = V_MIN(v173, v87); \
+    const V v194 = V_MIN(v22, v193); \
+    const V v195 = V_MIN(v7, v194); \
+    const V v196 = V_GATE(v195, v192); \
+    const V v197 = TEST_0(5, 0); \
+    const V v198 = TEST_0(5, 1); \
+    const V v199 = V_MAX(v198, v197); \
+    const V v200 = V_MAX(v199, v111); \
+    const V v201 = TEST_0(22, 1); \
+    const V v202 = TEST_0(22, 0); \
+    const V v203 = V_MAX(v202, v201); \
+    const V v204 = V_MIN(v180, v11); \
+    const V v205 = V_MIN(v116, v204); \
+    const V v206 = V_GATE(v205, v203); \
+    const V v207 = V_MIN(v201, v204); \
+    const V v208 = V_MIN(v66, v207); \
+    const V v209 = V_MAX(v208, v206); \
+    const V v210 = V_GATE(v209, v103); \
+    const V v211 = V_MIN(v102, v17); \
+    const V v212 = V_MAX(v30, v211); \
+    const V v213 = V_MIN(v204, v212); \
+    const V v214 = V_MAX(v213, v210); \
+    const V v215 = V_GATE(v214, v144); \
+    const V v216 = V_MIN(v105, v143); \
+    const V v217 = V_MIN(v204, v216); \
+    const V v218 = V_MAX(v217, v215); \
+    const V v219 = V_GATE(v218, v200); \
+    const V v220 = TEST_0(16, 0); \
+    const V v221 = V_MAX(v220, v118); \
+    const V v222 = TEST_0(19, 1); \
+    const V v223 = V_MIN(v222, v42); \
+    const V v224 = V_MAX(v127, v223); \
+    const V v225 = V_MIN(v185, v224); \
+    const V v226 = V_GATE(v225, v221); \
+    const V v227 = V_MIN(v163, v17); \
+    const V v228 = V_MIN(v180, v227); \
+    const V v229 = V_MAX(v228, v226); \
+    const V v230 = V_GATE(v229, v124); \
+    const V v231 = V_MAX(v230, v219); \
+    const V v232 = V_MAX(v231, v196); \
+    const V v233 = V_MAX(v232, v187); \
+    const V v234 = V_MAX(v233, v182); \
+    const V v235 = V_MAX(v234, v177); \
+    const V v236 = V_GATE(v235, v154); \
+    const V v237 = V_MAX(v93, v90); \
+    const V v238 = V_MAX(v42, v237); \
+    const V v239 = TEST_0(1, 1); \
+    const V v240 = V_MIN(v239, v238); \
+    const V v241 = TEST_0(40, 0); \
+    const V v242 = V_MIN(v241, v74); \
+    const V v243 = TEST_0(40, 1); \
+    const V v244 = V_MAX(v243, v242); \
+    const V v245 = V_MIN(v127, v244); \
+    const V v246 = V_MAX(v222, v245); \
+    const V v247 = TEST_0(1, 0); \
+    const V v248 = V_MIN(v104, v247); \
+    const V v249 = V_MIN(v248, v246); \
+    const V v250 = V_MAX(v249, v240); \
+    const V v251 = TEST_0(3, 0); \
+    const V v252 = V_MIN(v251, v250); \
+    const V v253 = TEST_0(3, 1); \
+    const V v254 = V_MIN(v253, v87); \
+    const V v255 = V_MAX(v239, v247); \
+    const V v256 = V_MIN(v255, v254); \
+    const V v257 = V_MAX(v256, v252); \
+    const V v258 = TEST_0(13, 1); \
+    const V v259 = V_MIN(v30, v258); \
+    const V v260 = V_MIN(v259, v257); \
+    const V v261 = V_MIN(v4, v62); \
+    const V v262 = V_MIN(v77, v261); \
+    const V v263 = TEST_0(9, 0); \
+    const V v264 = V_MIN(v263, v61); \
+    const V v265 = V_MIN(v59, v264); \
+    const V v266 = V_MIN(v32, v265); \
+    const V v267 = V_MAX(v266, v262); \
+    const V v268 = TEST_0(13, 0); \
+    const V v269 = TEST_0(32, 1); \
+    const V v270 = V_MIN(v269, v268); \
+    const V v271 = V_MIN(v270, v267); \
+    const V v272 = V_MAX(v271, v260); \
+    const V v273 = TEST_0(38, 0); \
+    const V v274 = V_MIN(v273, v202); \
+    const V v275 = V_MIN(v274, v272); \
+    const V v276 = V_MIN(v4, v253); \
+    const V v277 = V_MIN(v274, v258); \
+    const V v278 = V_MIN(v30, v277); \
     const V v279 = V_MIN(v278, v276); \
-    const V v280 = V_SUBS(v277, v1); \
-    const V v281 = V_MAX(v280, v279); \
-    const V v282 = V_MIN(v281, v242); \
-    const V v283 = V_MAX(v280, v278); \
-    const V v284 = V_MIN(v106, v249); \
-    const V v285 = V_MIN(v242, v284); \
-    const V v286 = V_GATE(v285, v283); \
-    const V v287 = V_MAX(v286, v282); \
-    const V v288 = V_GATE(v287, v176); \
-    const V v289 = V_MAX(v288, v274); \
-    const V v290 = COPIED_0(30); \
-    const V v291 = V_SUBS(v290, v1); \
-    const V v292 = V_MIN(v267, v291); \
-    const V v293 = V_MIN(v162, v292); \
-    const V v294 = V_MIN(v255, v293); \
-    const V v295 = V_MIN(v269, v294); \
-    const V v296 = V_MAX(v295, v289); \
-    const V v297 = V_GATE(v296, v266); \
-    const V v298 = V_MAX(v297, v264); \
-    const V v299 = V_MIN(v233, v244); \
-    const V v300 = COPIED_0(47); \
-    const V v301 = V_SUBS(v300, v1); \
-    const V v302 = V_MIN(v301, v299); \
-    const V v303 = V_MIN(v265, v249); \
-    const V v304 = V_MAX(v303, v302); \
-    const V v305 = V_MIN(v242, v304); \
-    const V v306 = V_MAX(v305, v298); \
-    const V v307 = V_GATE(v306, v230); \
-    const V v308 = COPIED_0(48); \
-    const V v309 = V_SUBS(v1, v308); \
-    const V v310 = V_SUBS(v308, v1); \
-    const V v311 = V_MAX(v310, v309); \
-    const V v312 = V_MIN(v76, v82); \
-    const V v313 = COPIED_0(40); \
-    const V v314 = V_SUBS(v1, v313); \
-    const V v315 = V_MIN(v314, v312); \
-    const V v316 = V_SUBS(v1, v236); \
-    const V v317 = V_MIN(v72, v316); \
-    const V v318 = V_MIN(v317, v315); \
-    const V v319 = V_MIN(v258, v318); \
-    const V v320 = V_MIN(v176, v319); \
-    const V v321 = V_SUBS(v1, v270); \
-    const V v322 = V_MIN(v321, v318); \
-    const V v323 = V_GATE(v322, v259); \
-    const V v324 = V_MAX(v323, v320); \
-    const V v325 = V_GATE(v324, v311); \
-    const V v326 = V_MIN(v55, v312); \
-    const V v327 = V_GATE(v326, v188); \
-    const V v328 = V_MIN(v26, v82); \
-    const V v329 = V_MIN(v79, v82); \
-    const V v330 = V_GATE(v329, v56); \
-    const V v331 = V_MIN(v42, v32); \
-    const V v332 = V_MIN(v82, v331); \
-    const V v333 = V_GATE(v332, v39); \
-    const V v334 = V_MAX(v333, v330); \
-    const V v335 = V_MIN(v55, v11); \
-    const V v336 = V_MIN(v82, v335); \
-    const V v337 = V_MAX(v336, v334); \
-    const V v338 = V_GATE(v337, v122); \
-    const V v339 = V_MAX(v338, v328); \
-    const V v340 = V_GATE(v339, v77); \
-    const V v341 = V_MAX(v340, v327); \
-    const V v342 = V_MIN(v187, v312); \
-    const V v343 = V_MAX(v342, v341); \
-    const V v344 = V_GATE(v343, v73); \
-    const V v345 = V_MAX(v344, v325); \
-    const V v346 = V_MIN(v309, v120); \
-    const V v347 = V_MIN(v319, v346); \
-    const V v348 = V_GATE(v347, v283); \
-    const V v349 = V_MAX(v348, v345); \
-    const V v350 = V_SUBS(v239, v1); \
-    const V v351 = V_MIN(v75, v350); \
-    const V v352 = V_MIN(v82, v351); \
-    const V v353 = V_GATE(v352, v234); \
-    const V v354 = V_MAX(v353, v349); \
-    const V v355 = V_MIN(v309, v280); \
-    const V v356 = V_MIN(v107, v355); \
-    const V v357 = V_MAX(v217, v138); \
-    const V v358 = V_MIN(v357, v356); \
-    const V v359 = V_MAX(v310, v358); \
-    const V v360 = V_MIN(v258, v359); \
-    const V v361 = V_MAX(v257, v360); \
-    const V v362 = V_MIN(v314, v361); \
-    const V v363 = V_SUBS(v313, v1); \
-    const V v364 = V_MAX(v363, v362); \
-    const V v365 = V_MIN(v316, v364); \
-    const V v366 = V_MIN(v237, v8); \
-    const V v367 = V_MAX(v366, v365); \
-    const V v368 = V_MIN(v72, v367); \
-    const V v369 = V_MAX(v71, v368); \
-    const V v370 = V_MIN(v76, v369); \
-    const V v371 = V_MAX(v24, v310); \
-    const V v372 = V_MAX(v75, v26); \
-    const V v373 = V_MAX(v372, v371); \
-    const V v374 = V_MIN(v71, v373); \
-    const V v375 = V_MAX(v374, v370); \
-    const V v376 = V_MIN(v232, v113); \
-    const V v377 = V_MAX(v72, v376); \
-    const V v378 = V_MIN(v75, v377); \
-    const V v379 = V_MAX(v378, v375); \
-    const V v380 = V_MIN(v82, v379); \
-    const V v381 = V_MAX(v380, v354); \
-    const V v382 = V_GATE(v381, v4); \
-    const V v383 = V_MAX(v382, v307); \
-    const V v384 = COPIED_0(1); \
-    const V v385 = V_SUBS(v1, v384); \
-    const V v386 = V_SUBS(v384, v1); \
-    const V v387 = V_MAX(v386, v385); \
-    const V v388 = V_SUBS(v1, v207); \
-    const V v389 = V_MAX(v208, v388); \
-    const V v390 = V_MIN(v229, v242); \
-    const V v391 = V_MIN(v112, v390); \
-    const V v392 = V_MIN(v175, v391); \
-    const V v393 = V_MIN(v363, v392); \
-    const V v394 = V_MIN(v363, v391); \
-    const V v395 = V_GATE(v394, v176); \
+    const V v280 = V_GATE(v279, v88); \
+    const V v281 = V_MIN(v274, v268); \
+    const V v282 = V_MIN(v269, v281); \
+    const V v283 = V_MIN(v50, v282); \
+    const V v284 = V_MIN(v264, v283); \
+    const V v285 = V_GATE(v284, v60); \
+    const V v286 = V_MIN(v4, v241); \
+    const V v287 = V_MIN(v237, v286); \
+    const V v288 = TEST_0(35, 1); \
+    const V v289 = V_MIN(v263, v288); \
+    const V v290 = V_MIN(v243, v289); \
+    const V v291 = V_MAX(v290, v287); \
+    const V v292 = V_MIN(v282, v291); \
+    const V v293 = V_GATE(v292, v63); \
+    const V v294 = V_MIN(v6, v124); \
+    const V v295 = TEST_0(34, 0); \
+    const V v296 = V_MIN(v295, v87); \
+    const V v297 = V_MAX(v296, v294); \
+    const V v298 = V_MIN(v282, v297); \
+    const V v299 = V_MIN(v298, v265); \
+    const V v300 = V_GATE(v299, v154); \
+    const V v301 = V_MIN(v102, v277); \
+    const V v302 = TEST_0(39, 1); \
+    const V v303 = V_MIN(v302, v301); \
+    const V v304 = TEST_0(2, 1); \
+    const V v305 = V_MIN(v304, v303); \
+    const V v306 = V_MAX(v136, v304); \
+    const V v307 = V_MIN(v40, v303); \
+    const V v308 = V_GATE(v307, v306); \
+    const V v309 = TEST_0(39, 0); \
+    const V v310 = V_MAX(v302, v309); \
+    const V v311 = TEST_0(27, 1); \
+    const V v312 = V_MIN(v311, v301); \
+    const V v313 = V_GATE(v312, v310); \
+    const V v314 = V_MAX(v313, v308); \
+    const V v315 = V_MAX(v314, v305); \
+    const V v316 = V_GATE(v315, v75); \
+    const V v317 = V_MAX(v243, v241); \
+    const V v318 = V_MIN(v74, v301); \
+    const V v319 = TEST_0(6, 0); \
+    const V v320 = V_MIN(v319, v318); \
+    const V v321 = TEST_0(6, 1); \
+    const V v322 = V_MAX(v321, v319); \
+    const V v323 = V_MIN(v311, v318); \
+    const V v324 = V_GATE(v323, v191); \
+    const V v325 = V_MIN(v24, v197); \
+    const V v326 = V_MAX(v8, v325); \
+    const V v327 = V_MIN(v318, v326); \
+    const V v328 = V_MAX(v327, v324); \
+    const V v329 = V_GATE(v328, v322); \
+    const V v330 = V_MIN(v4, v288); \
+    const V v331 = V_MIN(v330, v282); \
+    const V v332 = V_GATE(v331, v63); \
+    const V v333 = V_MAX(v332, v329); \
+    const V v334 = V_MAX(v333, v320); \
+    const V v335 = V_GATE(v334, v317); \
+    const V v336 = V_MIN(v74, v118); \
+    const V v337 = TEST_0(45, 0); \
+    const V v338 = V_MIN(v34, v337); \
+    const V v339 = V_MAX(v338, v336); \
+    const V v340 = V_MIN(v183, v339); \
+    const V v341 = V_MIN(v30, v311); \
+    const V v342 = V_MAX(v341, v340); \
+    const V v343 = TEST_0(32, 0); \
+    const V v344 = V_MIN(v343, v281); \
+    const V v345 = V_MIN(v344, v342); \
+    const V v346 = V_MAX(v42, v337); \
+    const V v347 = V_MIN(v34, v247); \
+    const V v348 = V_MIN(v183, v344); \
+    const V v349 = V_MIN(v348, v347); \
+    const V v350 = V_GATE(v349, v346); \
+    const V v351 = V_MIN(v348, v189); \
+    const V v352 = V_GATE(v351, v75); \
+    const V v353 = V_MAX(v352, v350); \
+    const V v354 = V_MAX(v353, v345); \
+    const V v355 = V_GATE(v354, v133); \
+    const V v356 = V_MAX(v343, v269); \
+    const V v357 = V_MAX(v116, v337); \
+    const V v358 = V_MAX(v42, v357); \
+    const V v359 = V_MIN(v311, v281); \
+    const V v360 = TEST_0(24, 0); \
+    const V v361 = V_MIN(v360, v359); \
+    const V v362 = V_MIN(v361, v358); \
+    const V v363 = V_MAX(v311, v183); \
+    const V v364 = V_MIN(v40, v281); \
+    const V v365 = V_MIN(v107, v364); \
+    const V v366 = V_GATE(v365, v306); \
+    const V v367 = V_MIN(v304, v364); \
+    const V v368 = V_MAX(v367, v366); \
+    const V v369 = V_GATE(v368, v363); \
+    const V v370 = V_MAX(v170, v360); \
+    const V v371 = V_MIN(v117, v359); \
+    const V v372 = V_GATE(v371, v370); \
+    const V v373 = V_MIN(v361, v124); \
+    const V v374 = V_GATE(v373, v117); \
+    const V v375 = V_MAX(v374, v372); \
+    const V v376 = V_MAX(v375, v369); \
+    const V v377 = V_MAX(v376, v362); \
+    const V v378 = V_GATE(v377, v356); \
+    const V v379 = V_MIN(v76, v107); \
+    const V v380 = V_MIN(v251, v108); \
+    const V v381 = V_MIN(v360, v380); \
+    const V v382 = V_MAX(v381, v379); \
+    const V v383 = V_MIN(v277, v382); \
+    const V v384 = V_MIN(v12, v88); \
+    const V v385 = V_MIN(v277, v384); \
+    const V v386 = V_GATE(v385, v109); \
+    const V v387 = V_MAX(v154, v144); \
+    const V v388 = V_MAX(v387, v200); \
+    const V v389 = TEST_0(14, 1); \
+    const V v390 = V_MIN(v389, v207); \
+    const V v391 = TEST_0(14, 0); \
+    const V v392 = V_MAX(v389, v391); \
+    const V v393 = V_MIN(v87, v207); \
+    const V v394 = V_MIN(v156, v27); \
+    const V v395 = V_MIN(v207, v394); \
     const V v396 = V_MAX(v395, v393); \
-    const V v397 = V_GATE(v396, v389); \
-    const V v398 = V_MIN(v174, v121); \
-    const V v399 = V_MIN(v390, v398); \
-    const V v400 = V_GATE(v399, v92); \
-    const V v401 = V_MAX(v400, v397); \
-    const V v402 = V_MIN(v208, v58); \
-    const V v403 = V_MIN(v392, v402); \
-    const V v404 = V_GATE(v403, v266); \
-    const V v405 = V_MAX(v404, v401); \
-    const V v406 = V_MIN(v388, v391); \
-    const V v407 = V_GATE(v406, v176); \
-    const V v408 = V_MAX(v407, v405); \
-    const V v409 = V_MIN(v89, v398); \
-    const V v410 = V_MIN(v244, v208); \
-    const V v411 = V_MIN(v16, v410); \
-    const V v412 = V_MAX(v388, v411); \
-    const V v413 = V_MIN(v112, v412); \
-    const V v414 = V_MAX(v111, v413); \
-    const V v415 = V_MIN(v175, v414); \
-    const V v416 = V_MAX(v415, v409); \
-    const V v417 = V_MIN(v390, v416); \
-    const V v418 = V_MAX(v417, v408); \
-    const V v419 = V_GATE(v418, v387); \
-    const V v420 = V_MAX(v419, v383); \
-    const V v421 = V_SUBS(v1, v300); \
-    const V v422 = V_MAX(v301, v421); \
-    const V v423 = V_MAX(v194, v422); \
-    const V v424 = COPIED_0(31); \
-    const V v425 = V_SUBS(v424, v1); \
-    const V v426 = V_MIN(v229, v425); \
-    const V v427 = V_MIN(v241, v426); \
-    const V v428 = V_MIN(v175, v129); \
-    const V v429 = V_SUBS(v1, v128); \
-    const V v430 = V_MAX(v429, v428); \
-    const V v431 = V_MIN(v430, v427); \
-    const V v432 = V_MAX(v129, v429); \
-    const V v433 = V_MIN(v244, v427); \
-    const V v434 = V_GATE(v433, v432); \
-    const V v435 = V_MAX(v434, v431); \
-    const V v436 = V_GATE(v435, v423); \
-    const V v437 = V_MAX(v108, v12); \
-    const V v438 = V_SUBS(v1, v290); \
-    const V v439 = V_MAX(v291, v438); \
-    const V v440 = V_MAX(v255, v439); \
-    const V v441 = V_MAX(v440, v437); \
-    const V v442 = V_MIN(v280, v251); \
-    const V v443 = V_MIN(v2, v14); \
-    const V v444 = V_MIN(v388, v443); \
-    const V v445 = V_MIN(v174, v444); \
-    const V v446 = V_MIN(v120, v445); \
-    const V v447 = COPIED_0(23); \
-    const V v448 = V_SUBS(v1, v447); \
-    const V v449 = V_MIN(v448, v446); \
-    const V v450 = V_MIN(v316, v449); \
-    const V v451 = V_MIN(v450, v442); \
-    const V v452 = V_MIN(v265, v160); \
-    const V v453 = V_MIN(v450, v452); \
-    const V v454 = V_MIN(v244, v450); \
-    const V v455 = V_MAX(v454, v453); \
-    const V v456 = V_GATE(v455, v283); \
-    const V v457 = V_MAX(v456, v451); \
-    const V v458 = V_MIN(v278, v450); \
-    const V v459 = V_MAX(v458, v457); \
-    const V v460 = V_GATE(v459, v441); \
-    const V v461 = V_MAX(v460, v436); \
-    const V v462 = V_SUBS(v1, v424); \
-    const V v463 = V_MAX(v425, v462); \
-    const V v464 = V_MIN(v6, v266); \
-    const V v465 = V_MIN(v241, v464); \
-    const V v466 = V_GATE(v465, v463); \
-    const V v467 = V_MAX(v466, v461); \
-    const V v468 = V_MIN(v189, v426); \
-    const V v469 = V_MIN(v462, v99); \
-    const V v470 = V_MAX(v469, v468); \
-    const V v471 = V_MIN(v241, v470); \
-    const V v472 = V_MAX(v471, v467); \
-    const V v473 = V_GATE(v472, v77); \
-    const V v474 = V_MAX(v473, v420); \
-    const V v475 = V_MIN(v350, v238); \
-    const V v476 = V_MIN(v232, v475); \
-    const V v477 = V_MIN(v189, v476); \
-    const V v478 = V_SUBS(v447, v1); \
-    const V v479 = V_MAX(v448, v478); \
-    const V v480 = V_MIN(v479, v477); \
-    const V v481 = V_GATE(v480, v268); \
-    const V v482 = V_MIN(v268, v476); \
-    const V v483 = V_GATE(v482, v194); \
-    const V v484 = V_MAX(v483, v481); \
-    const V v485 = V_MIN(v166, v475); \
-    const V v486 = V_MIN(v429, v485); \
-    const V v487 = V_MIN(v462, v485); \
-    const V v488 = V_GATE(v487, v432); \
-    const V v489 = V_MAX(v488, v486); \
-    const V v490 = V_GATE(v489, v234); \
-    const V v491 = V_MAX(v490, v484); \
-    const V v492 = V_SUBS(v84, v1); \
-    const V v493 = V_MAX(v267, v492); \
-    const V v494 = V_MAX(v85, v493); \
-    const V v495 = V_MIN(v494, v477); \
-    const V v496 = V_MAX(v495, v491); \
-    const V v497 = V_GATE(v496, v276); \
-    const V v498 = V_MAX(v497, v474); \
-    const V v499 = V_MIN(v22, v475); \
-    const V v500 = V_MIN(v233, v499); \
-    const V v501 = COPIED_0(7); \
-    const V v502 = V_SUBS(v1, v501); \
-    const V v503 = V_MIN(v502, v500); \
-    const V v504 = V_GATE(v503, v188); \
-    const V v505 = V_MAX(v492, v85); \
-    const V v506 = V_MIN(v134, v386); \
-    const V v507 = V_MIN(v500, v506); \
-    const V v508 = V_GATE(v507, v505); \
-    const V v509 = V_MAX(v508, v504); \
-    const V v510 = V_MIN(v76, v232); \
-    const V v511 = V_MIN(v134, v492); \
-    const V v512 = V_MIN(v187, v321); \
-    const V v513 = V_MAX(v512, v511); \
-    const V v514 = V_MIN(v233, v513); \
-    const V v515 = V_MAX(v514, v510); \
-    const V v516 = V_MIN(v515, v499); \
-    const V v517 = V_MAX(v516, v509); \
-    const V v518 = V_GATE(v517, v47); \
-    const V v519 = V_MAX(v518, v498); \
-    const V v520 = V_MIN(v2, v111); \
-    const V v521 = V_MIN(v275, v475); \
-    const V v522 = V_MIN(v521, v520); \
-    const V v523 = V_GATE(v522, v122); \
-    const V v524 = V_MIN(v75, v241); \
-    const V v525 = V_MIN(v187, v524); \
-    const V v526 = V_MIN(v175, v254); \
-    const V v527 = V_MAX(v174, v526); \
-    const V v528 = V_MIN(v527, v525); \
-    const V v529 = V_MIN(v232, v525); \
-    const V v530 = V_GATE(v529, v176); \
-    const V v531 = V_MAX(v530, v528); \
-    const V v532 = V_GATE(v531, v259); \
-    const V v533 = V_MAX(v532, v523); \
-    const V v534 = V_MIN(v258, v525); \
-    const V v535 = V_MAX(v534, v533); \
-    const V v536 = V_GATE(v535, v33); \
-    const V v537 = V_MAX(v536, v519); \
-    const V v538 = V_MAX(v314, v363); \
-    const V v539 = V_MIN(v232, v524); \
-    const V v540 = V_GATE(v539, v538); \
-    const V v541 = V_MIN(v314, v524); \
-    const V v542 = V_MIN(v166, v541); \
-    const V v543 = V_GATE(v542, v432); \
+    const V v397 = V_GATE(v396, v392); \
+    const V v398 = V_MIN(v134, v391); \
+    const V v399 = V_MIN(v398, v207); \
+    const V v400 = V_MAX(v399, v397); \
+    const V v401 = V_MAX(v400, v390); \
+    const V v402 = V_GATE(v401, v388); \
+    const V v403 = TEST_0(46, 1); \
+    const V v404 = TEST_0(46, 0); \
+    const V v405 = V_MAX(v404, v403); \
+    const V v406 = V_MAX(v370, v405); \
+    const V v407 = V_MIN(v277, v380); \
+    const V v408 = V_MIN(v87, v407); \
+    const V v409 = V_GATE(v408, v306); \
+    const V v410 = V_MIN(v136, v24); \
+    const V v411 = V_MAX(v410, v304); \
+    const V v412 = V_MIN(v407, v411); \
+    const V v413 = V_MAX(v412, v409); \
+    const V v414 = V_GATE(v413, v406); \
+    const V v415 = V_MAX(v414, v402); \
+    const V v416 = V_MAX(v415, v386); \
+    const V v417 = V_MAX(v416, v383); \
+    const V v418 = V_GATE(v417, v103); \
+    const V v419 = V_MIN(v91, v296); \
+    const V v420 = V_MAX(v6, v419); \
+    const V v421 = TEST_0(35, 0); \
+    const V v422 = V_MIN(v421, v420); \
+    const V v423 = V_MAX(v288, v422); \
+    const V v424 = V_MIN(v24, v423); \
+    const V v425 = V_MAX(v175, v173); \
+    const V v426 = V_MIN(v425, v8); \
+    const V v427 = V_MIN(v161, v426); \
+    const V v428 = V_MAX(v427, v424); \
+    const V v429 = V_MIN(v251, v278); \
+    const V v430 = V_MIN(v429, v428); \
+    const V v431 = V_MIN(v421, v429); \
+    const V v432 = V_MIN(v6, v431); \
+    const V v433 = V_GATE(v432, v191); \
+    const V v434 = V_MIN(v53, v295); \
+    const V v435 = V_MIN(v24, v431); \
+    const V v436 = V_MIN(v435, v434); \
+    const V v437 = V_GATE(v436, v88); \
+    const V v438 = V_MIN(v429, v426); \
+    const V v439 = V_GATE(v438, v178); \
+    const V v440 = V_MAX(v295, v6); \
+    const V v441 = V_MIN(v309, v431); \
+    const V v442 = V_GATE(v441, v191); \
+    const V v443 = V_MIN(v309, v435); \
+    const V v444 = V_MAX(v443, v442); \
+    const V v445 = V_GATE(v444, v440); \
+    const V v446 = V_MAX(v445, v439); \
+    const V v447 = V_MAX(v446, v437); \
+    const V v448 = V_MAX(v447, v433); \
+    const V v449 = V_MAX(v448, v430); \
+    const V v450 = V_GATE(v449, v255); \
+    const V v451 = V_MAX(v4, v263); \
+    const V v452 = V_MAX(v288, v421); \
+    const V v453 = V_MIN(v452, v311); \
+    const V v454 = V_MAX(v104, v453); \
+    const V v455 = V_MIN(v102, v454); \
+    const V v456 = V_MAX(v61, v102); \
+    const V v457 = V_MAX(v62, v45); \
+    const V v458 = V_MAX(v457, v456); \
+    const V v459 = V_MIN(v105, v458); \
+    const V v460 = V_MIN(v50, v202); \
+    const V v461 = V_MIN(v391, v78); \
+    const V v462 = V_MIN(v142, v461); \
+    const V v463 = V_MIN(v462, v237); \
+    const V v464 = V_MAX(v45, v463); \
+    const V v465 = V_MIN(v319, v464); \
+    const V v466 = V_MAX(v321, v465); \
+    const V v467 = V_MIN(v302, v466); \
+    const V v468 = V_MAX(v467, v309); \
+    const V v469 = V_MIN(v201, v468); \
+    const V v470 = V_MAX(v469, v460); \
+    const V v471 = V_MIN(v104, v470); \
+    const V v472 = V_MAX(v105, v471); \
+    const V v473 = V_MIN(v30, v472); \
+    const V v474 = V_MAX(v473, v459); \
+    const V v475 = V_MAX(v474, v455); \
+    const V v476 = V_MIN(v3, v91); \
+    const V v477 = V_MIN(v476, v132); \
+    const V v478 = V_MIN(v477, v475); \
+    const V v479 = V_MIN(v102, v268); \
+    const V v480 = V_MIN(v477, v479); \
+    const V v481 = V_GATE(v480, v363); \
+    const V v482 = V_MIN(v173, v78); \
+    const V v483 = V_MIN(v104, v201); \
+    const V v484 = V_MIN(v30, v477); \
+    const V v485 = V_MIN(v484, v302); \
+    const V v486 = V_MIN(v485, v483); \
+    const V v487 = V_MIN(v319, v486); \
+    const V v488 = V_MIN(v487, v482); \
+    const V v489 = V_GATE(v488, v392); \
+    const V v490 = V_MIN(v74, v484); \
+    const V v491 = V_MIN(v1, v127); \
+    const V v492 = V_MIN(v477, v491); \
+    const V v493 = TEST_0(8, 0); \
+    const V v494 = V_MAX(v18, v493); \
+    const V v495 = V_MIN(v241, v222); \
+    const V v496 = V_MIN(v477, v495); \
+    const V v497 = V_GATE(v496, v494); \
+    const V v498 = V_MAX(v222, v127); \
+    const V v499 = V_MIN(v170, v477); \
+    const V v500 = V_GATE(v499, v498); \
+    const V v501 = V_MAX(v500, v497); \
+    const V v502 = V_MAX(v501, v492); \
+    const V v503 = V_GATE(v502, v63); \
+    const V v504 = V_MIN(v61, v477); \
+    const V v505 = V_MAX(v504, v503); \
+    const V v506 = V_GATE(v505, v103); \
+    const V v507 = V_MIN(v127, v484); \
+    const V v508 = V_GATE(v507, v75); \
+    const V v509 = V_MAX(v508, v506); \
+    const V v510 = V_MAX(v509, v490); \
+    const V v511 = V_GATE(v510, v106); \
+    const V v512 = V_MIN(v486, v118); \
+    const V v513 = V_GATE(v512, v322); \
+    const V v514 = V_MIN(v191, v487); \
+    const V v515 = V_MAX(v514, v513); \
+    const V v516 = V_GATE(v515, v89); \
+    const V v517 = V_MAX(v516, v511); \
+    const V v518 = V_MAX(v517, v489); \
+    const V v519 = V_MAX(v518, v481); \
+    const V v520 = V_MAX(v519, v478); \
+    const V v521 = V_GATE(v520, v451); \
+    const V v522 = V_MAX(v253, v251); \
+    const V v523 = V_MIN(v17, v27); \
+    const V v524 = V_MIN(v183, v87); \
+    const V v525 = V_MIN(v524, v404); \
+    const V v526 = V_MAX(v525, v523); \
+    const V v527 = V_MIN(v278, v526); \
+    const V v528 = V_MIN(v116, v55); \
+    const V v529 = V_MIN(v155, v528); \
+    const V v530 = V_MIN(v199, v529); \
+    const V v531 = V_MIN(v24, v278); \
+    const V v532 = V_MIN(v531, v530); \
+    const V v533 = V_MIN(v143, v17); \
+    const V v534 = V_MIN(v278, v533); \
+    const V v535 = V_GATE(v534, v392); \
+    const V v536 = V_MIN(v356, v389); \
+    const V v537 = V_MAX(v536, v391); \
+    const V v538 = V_MIN(v278, v537); \
+    const V v539 = V_MAX(v538, v535); \
+    const V v540 = V_GATE(v539, v191); \
+    const V v541 = V_MAX(v494, v220); \
+    const V v542 = V_MIN(v531, v541); \
+    const V v543 = V_GATE(v542, v117); \
     const V v544 = V_MAX(v543, v540); \
-    const V v545 = V_MIN(v429, v541); \
-    const V v546 = V_MAX(v545, v544); \
-    const V v547 = V_GATE(v546, v188); \
-    const V v548 = V_MAX(v547, v537); \
-    const V v549 = V_MIN(v388, v479); \
-    const V v550 = V_MAX(v549, v410); \
-    const V v551 = V_MIN(v550, v521); \
-    const V v552 = V_MIN(v3, v26); \
-    const V v553 = V_MIN(v180, v552); \
-    const V v554 = V_MIN(v553, v551); \
-    const V v555 = V_GATE(v554, v12); \
-    const V v556 = V_MAX(v555, v548); \
-    const V v557 = V_MIN(v3, v111); \
-    const V v558 = V_MIN(v31, v557); \
-    const V v559 = V_MIN(v2, v32); \
-    const V v560 = V_MIN(v357, v559); \
-    const V v561 = V_MAX(v560, v558); \
-    const V v562 = V_MIN(v521, v561); \
-    const V v563 = V_GATE(v562, v122); \
-    const V v564 = V_MAX(v563, v556); \
-    const V v565 = V_MIN(v8, v521); \
-    const V v566 = V_MIN(v552, v565); \
-    const V v567 = V_GATE(v566, v181); \
-    const V v568 = V_MAX(v567, v564); \
-    const V v569 = V_MIN(v2, v49); \
-    const V v570 = V_MIN(v242, v569); \
-    const V v571 = V_GATE(v570, v266); \
-    const V v572 = V_MAX(v571, v568); \
-    const V v573 = V_MIN(v10, v553); \
-    const V v574 = V_MIN(v2, v24); \
-    const V v575 = V_MIN(v100, v574); \
-    const V v576 = V_MAX(v575, v573); \
-    const V v577 = V_MIN(v350, v275); \
-    const V v578 = V_MIN(v577, v576); \
-    const V v579 = V_MIN(v72, v386); \
-    const V v580 = V_MIN(v32, v187); \
-    const V v581 = V_MAX(v31, v580); \
-    const V v582 = V_MIN(v55, v581); \
-    const V v583 = V_MAX(v42, v582); \
-    const V v584 = V_MIN(v583, v579); \
-    const V v585 = V_MAX(v357, v85); \
-    const V v586 = V_MIN(v385, v585); \
-    const V v587 = V_MAX(v586, v584); \
-    const V v588 = V_MIN(v229, v587); \
-    const V v589 = V_MIN(v49, v244); \
-    const V v590 = V_MIN(v387, v589); \
-    const V v591 = V_MAX(v590, v588); \
-    const V v592 = V_MIN(v76, v240); \
-    const V v593 = V_MIN(v592, v591); \
-    const V v594 = V_MAX(v593, v578); \
-    const V v595 = V_MIN(v238, v594); \
-    const V v596 = V_MAX(v595, v572); \
-    const V v597 = V_GATE(v596, v228); \
-    const V v598 = V_MAX(v597, v227); \
-    const V v599 = V_MIN(v249, v87); \
-    const V v600 = V_MIN(v446, v599); \
-    const V v601 = V_MAX(v321, v271); \
-    const V v602 = V_MIN(v89, v446); \
-    const V v603 = V_MIN(v42, v85); \
-    const V v604 = V_MAX(v55, v603); \
-    const V v605 = V_MIN(v604, v602); \
-    const V v606 = V_GATE(v605, v601); \
-    const V v607 = V_MAX(v606, v600); \
-    const V v608 = V_GATE(v607, v479); \
-    const V v609 = V_MIN(v71, v106); \
-    const V v610 = V_MIN(v449, v609); \
-    const V v611 = V_MIN(v75, v249); \
-    const V v612 = V_MAX(v76, v611); \
-    const V v613 = V_MIN(v612, v449); \
-    const V v614 = V_MIN(v19, v450); \
-    const V v615 = V_MAX(v316, v237); \
-    const V v616 = V_MIN(v267, v449); \
-    const V v617 = V_GATE(v616, v615); \
-    const V v618 = V_MAX(v617, v614); \
-    const V v619 = V_GATE(v618, v77); \
-    const V v620 = V_MAX(v619, v613); \
-    const V v621 = V_GATE(v620, v108); \
-    const V v622 = V_MAX(v621, v610); \
-    const V v623 = V_GATE(v622, v440); \
-    const V v624 = V_MAX(v623, v608); \
-    const V v625 = V_SUBS(v501, v1); \
-    const V v626 = V_MAX(v502, v625); \
-    const V v627 = V_MAX(v176, v626); \
-    const V v628 = V_MIN(v120, v244); \
-    const V v629 = V_MIN(v103, v628); \
-    const V v630 = V_MIN(v444, v629); \
-    const V v631 = V_GATE(v630, v627); \
-    const V v632 = V_MAX(v631, v624); \
-    const V v633 = V_MIN(v233, v478); \
-    const V v634 = V_MIN(v602, v633); \
-    const V v635 = V_GATE(v634, v100); \
-    const V v636 = V_MAX(v635, v632); \
-    const V v637 = V_MIN(v438, v478); \
-    const V v638 = V_MIN(v446, v637); \
-    const V v639 = V_GATE(v638, v92); \
-    const V v640 = V_MAX(v639, v636); \
-    const V v641 = V_MIN(v79, v175); \
-    const V v642 = V_MIN(v291, v448); \
-    const V v643 = V_MIN(v251, v87); \
-    const V v644 = V_MIN(v98, v163); \
-    const V v645 = V_MAX(v99, v644); \
-    const V v646 = V_MAX(v104, v645); \
-    const V v647 = V_MIN(v89, v646); \
-    const V v648 = V_MAX(v647, v643); \
-    const V v649 = V_MIN(v478, v648); \
-    const V v650 = V_MAX(v649, v642); \
-    const V v651 = V_MIN(v174, v650); \
-    const V v652 = V_MAX(v651, v641); \
-    const V v653 = V_MIN(v120, v652); \
-    const V v654 = V_MAX(v119, v653); \
-    const V v655 = V_MIN(v654, v444); \
-    const V v656 = V_MAX(v655, v640); \
-    const V v657 = V_GATE(v656, v12); \
-    const V v658 = V_MAX(v657, v598); \
-    const V v659 = V_MIN(v55, v244); \
-    const V v660 = V_MIN(v11, v143); \
-    const V v661 = V_MIN(v444, v660); \
-    const V v662 = V_MIN(v103, v661); \
-    const V v663 = V_MIN(v662, v659); \
-    const V v664 = V_MIN(v267, v663); \
-    const V v665 = V_MIN(v321, v664); \
-    const V v666 = V_GATE(v665, v47); \
-    const V v667 = V_MIN(v108, v663); \
-    const V v668 = V_MIN(v6, v35); \
-    const V v669 = V_MIN(v668, v667); \
-    const V v670 = V_MIN(v251, v663); \
-    const V v671 = V_MAX(v249, v251); \
-    const V v672 = V_MIN(v129, v663); \
-    const V v673 = V_GATE(v672, v671); \
-    const V v674 = V_MAX(v673, v670); \
-    const V v675 = V_GATE(v674, v47); \
-    const V v676 = V_MAX(v675, v669); \
-    const V v677 = V_GATE(v676, v268); \
-    const V v678 = V_MAX(v677, v666); \
-    const V v679 = V_MIN(v668, v664); \
-    const V v680 = V_MAX(v679, v678); \
-    const V v681 = V_GATE(v680, v479); \
-    const V v682 = V_MAX(v681, v658); \
-    const V v683 = V_MIN(v71, v321); \
-    const V v684 = V_MIN(v10, v444); \
-    const V v685 = V_MIN(v135, v684); \
-    const V v686 = V_MIN(v685, v683); \
-    const V v687 = V_GATE(v686, v268); \
-    const V v688 = V_MAX(v439, v463); \
-    const V v689 = V_MIN(v688, v685); \
-    const V v690 = V_GATE(v689, v73); \
-    const V v691 = V_MAX(v690, v687); \
-    const V v692 = V_GATE(v691, v77); \
-    const V v693 = V_MAX(v692, v682); \
-    const V v694 = V_MIN(v478, v662); \
-    const V v695 = V_MIN(v310, v694); \
-    const V v696 = V_MAX(v16, v217); \
-    const V v697 = V_MAX(v138, v696); \
-    const V v698 = V_MIN(v697, v694); \
-    const V v699 = V_GATE(v698, v311); \
-    const V v700 = V_MAX(v699, v695); \
-    const V v701 = V_GATE(v700, v266); \
-    const V v702 = V_MAX(v701, v693); \
-    const V v703 = V_MIN(v99, v684); \
-    const V v704 = V_MIN(v19, v309); \
-    const V v705 = V_MAX(v80, v704); \
-    const V v706 = V_MIN(v705, v684); \
-    const V v707 = V_GATE(v706, v100); \
-    const V v708 = V_MAX(v707, v703); \
-    const V v709 = V_GATE(v708, v188); \
-    const V v710 = V_MAX(v709, v702); \
-    const V v711 = V_MAX(v122, v181); \
-    const V v712 = V_MIN(v76, v6); \
-    const V v713 = V_MIN(v228, v7); \
-    const V v714 = V_MAX(v713, v712); \
-    const V v715 = V_MIN(v11, v714); \
-    const V v716 = V_MIN(v444, v715); \
-    const V v717 = V_GATE(v716, v711); \
-    const V v718 = V_MAX(v717, v710); \
-    const V v719 = V_MIN(v291, v478); \
-    const V v720 = V_MIN(v661, v719); \
-    const V v721 = V_GATE(v720, v104); \
-    const V v722 = V_MAX(v721, v718); \
-    const V v723 = V_MIN(v310, v661); \
-    const V v724 = V_MIN(v448, v723); \
-    const V v725 = V_GATE(v724, v8); \
-    const V v726 = V_MAX(v725, v722); \
-    const V v727 = V_MIN(v6, v448); \
-    const V v728 = V_MIN(v85, v727); \
-    const V v729 = V_MIN(v723, v728); \
-    const V v730 = V_GATE(v729, v167); \
-    const V v731 = V_MAX(v730, v726); \
-    const V v732 = V_MIN(v76, v37); \
-    const V v733 = V_MIN(v10, v732); \
-    const V v734 = V_MIN(v135, v733); \
-    const V v735 = V_MIN(v165, v727); \
-    const V v736 = V_MIN(v175, v735); \
-    const V v737 = V_MIN(v37, v249); \
-    const V v738 = V_MIN(v478, v737); \
-    const V v739 = V_MIN(v103, v738); \
-    const V v740 = V_MAX(v739, v736); \
-    const V v741 = V_MIN(v265, v740); \
-    const V v742 = V_MIN(v660, v741); \
-    const V v743 = V_MAX(v742, v734); \
-    const V v744 = V_MIN(v444, v743); \
-    const V v745 = V_MAX(v744, v731); \
-    const V v746 = V_MIN(v445, v660); \
-    const V v747 = V_MIN(v735, v746); \
-    const V v748 = V_MAX(v747, v745); \
-    result = v748; \
+    const V v545 = V_MAX(v544, v532); \
+    const V v546 = V_GATE(v545, v88); \
+    const V v547 = V_MIN(v17, v322); \
+    const V v548 = V_MIN(v278, v87); \
+    const V v549 = V_MIN(v548, v547); \
+    const V v550 = V_GATE(v549, v199); \
+    const V v551 = V_MIN(v198, v17); \
+    const V v552 = V_MAX(v551, v134); \
+    const V v553 = V_MIN(v548, v552); \
+    const V v554 = V_MAX(v553, v550); \
+    const V v555 = V_GATE(v554, v363); \
+    const V v556 = V_MAX(v555, v546); \
+    const V v557 = V_MAX(v556, v527); \
+    const V v558 = V_GATE(v557, v522); \
+    const V v559 = V_MAX(v558, v521); \
+    const V v560 = V_MAX(v559, v450); \
+    const V v561 = V_MAX(v560, v418); \
+    const V v562 = V_MAX(v561, v378); \
+    const V v563 = V_MAX(v562, v355); \
+    const V v564 = V_MAX(v563, v335); \
+    const V v565 = V_MAX(v564, v316); \
+    const V v566 = V_MAX(v565, v300); \
+    const V v567 = V_MAX(v566, v293); \
+    const V v568 = V_MAX(v567, v285); \
+    const V v569 = V_MAX(v568, v280); \
+    const V v570 = V_MAX(v569, v275); \
+    const V v571 = V_GATE(v570, v67); \
+    const V v572 = V_MIN(v104, v35); \
+    const V v573 = V_MIN(v105, v90); \
+    const V v574 = V_MAX(v573, v572); \
+    const V v575 = V_MIN(v132, v574); \
+    const V v576 = V_MIN(v125, v74); \
+    const V v577 = V_MAX(v576, v575); \
+    const V v578 = V_MIN(v65, v577); \
+    const V v579 = V_MIN(v76, v295); \
+    const V v580 = V_MAX(v35, v579); \
+    const V v581 = V_MIN(v105, v24); \
+    const V v582 = V_MIN(v581, v580); \
+    const V v583 = V_MAX(v104, v582); \
+    const V v584 = V_MIN(v12, v583); \
+    const V v585 = V_MIN(v53, v93); \
+    const V v586 = V_MIN(v105, v585); \
+    const V v587 = V_MAX(v22, v586); \
+    const V v588 = V_MIN(v49, v35); \
+    const V v589 = V_MIN(v588, v587); \
+    const V v590 = V_MAX(v589, v584); \
+    const V v591 = V_MIN(v66, v590); \
+    const V v592 = V_MAX(v591, v578); \
+    const V v593 = V_MIN(v476, v592); \
+    const V v594 = V_MIN(v476, v65); \
+    const V v595 = V_MIN(v74, v594); \
+    const V v596 = V_GATE(v595, v133); \
+    const V v597 = V_MIN(v125, v594); \
+    const V v598 = V_MIN(v59, v597); \
+    const V v599 = V_GATE(v598, v370); \
+    const V v600 = V_MIN(v14, v360); \
+    const V v601 = V_MIN(v600, v597); \
+    const V v602 = V_MAX(v601, v599); \
+    const V v603 = V_GATE(v602, v75); \
+    const V v604 = V_MIN(v476, v66); \
+    const V v605 = V_MIN(v12, v604); \
+    const V v606 = V_MIN(v105, v605); \
+    const V v607 = V_MIN(v222, v606); \
+    const V v608 = V_GATE(v607, v60); \
+    const V v609 = V_MIN(v498, v0); \
+    const V v610 = V_MIN(v609, v606); \
+    const V v611 = V_MAX(v610, v608); \
+    const V v612 = V_GATE(v611, v191); \
+    const V v613 = V_MIN(v604, v588); \
+    const V v614 = V_MIN(v613, v41); \
+    const V v615 = V_GATE(v614, v157); \
+    const V v616 = V_MIN(v613, v156); \
+    const V v617 = V_MAX(v616, v615); \
+    const V v618 = V_GATE(v617, v54); \
+    const V v619 = V_MAX(v133, v0); \
+    const V v620 = V_MIN(v173, v619); \
+    const V v621 = V_MAX(v175, v620); \
+    const V v622 = V_MIN(v35, v621); \
+    const V v623 = V_MAX(v76, v622); \
+    const V v624 = V_MIN(v12, v163); \
+    const V v625 = V_MIN(v624, v623); \
+    const V v626 = V_MIN(v49, v136); \
+    const V v627 = V_MIN(v626, v36); \
+    const V v628 = V_MIN(v627, v585); \
+    const V v629 = V_MAX(v628, v625); \
+    const V v630 = V_MIN(v66, v629); \
+    const V v631 = V_MIN(v132, v102); \
+    const V v632 = V_MIN(v631, v136); \
+    const V v633 = V_MIN(v170, v65); \
+    const V v634 = V_MIN(v633, v632); \
+    const V v635 = V_MAX(v634, v630); \
+    const V v636 = V_MIN(v476, v635); \
+    const V v637 = V_MIN(v35, v63); \
+    const V v638 = V_MIN(v163, v605); \
+    const V v639 = V_MIN(v638, v637); \
+    const V v640 = V_GATE(v639, v425); \
+    const V v641 = V_MAX(v54, v144); \
+    const V v642 = V_MAX(v641, v452); \
+    const V v643 = V_MIN(v638, v642); \
+    const V v644 = V_GATE(v643, v77); \
+    const V v645 = V_MIN(v633, v477); \
+    const V v646 = V_MIN(v243, v645); \
+    const V v647 = V_GATE(v646, v178); \
+    const V v648 = V_MIN(v42, v163); \
+    const V v649 = V_MAX(v648, v161); \
+    const V v650 = V_MIN(v645, v649); \
+    const V v651 = V_MAX(v650, v647); \
+    const V v652 = V_GATE(v651, v103); \
+    const V v653 = V_MAX(v652, v644); \
+    const V v654 = V_MAX(v653, v640); \
+    const V v655 = V_MAX(v654, v636); \
+    const V v656 = V_GATE(v655, v106); \
+    const V v657 = V_MIN(v32, v133); \
+    const V v658 = V_MAX(v243, v132); \
+    const V v659 = V_MIN(v1, v222); \
+    const V v660 = V_MIN(v659, v658); \
+    const V v661 = V_MAX(v660, v657); \
+    const V v662 = V_MIN(v604, v661); \
+    const V v663 = V_MIN(v1, v53); \
+    const V v664 = V_MIN(v604, v663); \
+    const V v665 = V_GATE(v664, v498); \
+    const V v666 = V_MIN(v604, v659); \
+    const V v667 = V_MIN(v666, v253); \
+    const V v668 = V_GATE(v667, v133); \
+    const V v669 = V_MIN(v125, v494); \
+    const V v670 = V_MIN(v669, v666); \
+    const V v671 = V_MAX(v670, v668); \
+    const V v672 = V_GATE(v671, v317); \
+    const V v673 = V_MIN(v343, v62); \
+    const V v674 = V_MAX(v673, v61); \
+    const V v675 = V_MIN(v604, v674); \
+    const V v676 = V_GATE(v675, v154); \
+    const V v677 = V_MAX(v676, v672); \
+    const V v678 = V_MAX(v677, v665); \
+    const V v679 = V_MAX(v678, v662); \
+    const V v680 = V_GATE(v679, v50); \
+    const V v681 = V_MAX(v680, v656); \
+    const V v682 = V_MAX(v681, v618); \
+    const V v683 = V_MAX(v682, v612); \
+    const V v684 = V_MAX(v683, v603); \
+    const V v685 = V_MAX(v684, v596); \
+    const V v686 = V_MAX(v685, v593); \
+    const V v687 = V_GATE(v686, v451); \
+    const V v688 = V_MAX(v687, v571); \
+    const V v689 = V_MAX(v688, v236); \
+    const V v690 = V_MAX(v689, v153); \
+    const V v691 = V_MAX(v690, v123); \
+    const V v692 = V_MAX(v691, v101); \
+    const V v693 = V_MAX(v692, v86); \
+    const V v694 = V_MAX(v693, v73); \
+    const V v695 = V_MAX(v694, v58); \
+    const V v696 = V_MAX(v695, v52); \
+    const V v697 = V_MAX(v696, v48); \
+    const V v698 = V_MAX(v697, v39); \
+    const V v699 = V_MAX(v698, v16); \
+    result = v699; \
 } while (0)
 
 #define MARGIN_0(result) do { \
+    V tests[48][2]; /* by how much each pixel is brighter, and darker */ \
+    for (int k = 0; k < 48; k++) { \
+        const V centre = PIXEL(0, 0), pixel = PIXEL(OFFSETS_0[k][0], OFFSETS_0[k][1]); \
+        tests[k][0] = V_SUBS(pixel, centre), tests[k][1] = V_SUBS(centre, pixel); \
+    } \
     result = V_SPLAT(0); \
     for (int which = 0; which < 16; which++) { \
         if (!(copies[i] >> which & 1)) \
             continue; \
-        const V flip = V_SPLAT(-COPIES_0[which].inverted); \
         V own; \
         COPY_0(own); \
         result = V_MAX(result, own); \
@@ -843,197 +797,196 @@ static const struct { uint16_t moved[49], inverted; } COPIES_0[] = {
 } while (0)
 
 /* Whether a copy may accept, from a bit for each test. */
-#define COPIED_TEST(i, side) tests[COPIES_0[which].moved[i]][(side) ^ COPIES_0[which].inverted]
 #define SIEVE(result) do { \
-    const V v0 = COPIED_TEST(42, 1); \
-    const V v1 = COPIED_TEST(39, 1); \
+    const V v0 = TEST_0(41, 1); \
+    const V v1 = TEST_0(38, 1); \
     const V v2 = V_AND(v1, v0); \
-    const V v3 = COPIED_TEST(23, 1); \
+    const V v3 = TEST_0(23, 1); \
     const V v4 = V_AND(v3, v2); \
-    const V v5 = COPIED_TEST(43, 1); \
-    const V v6 = COPIED_TEST(32, 1); \
+    const V v5 = TEST_0(42, 1); \
+    const V v6 = TEST_0(31, 1); \
     const V v7 = V_AND(v6, v5); \
-    const V v8 = COPIED_TEST(44, 1); \
-    const V v9 = COPIED_TEST(29, 1); \
+    const V v8 = TEST_0(43, 1); \
+    const V v9 = TEST_0(28, 1); \
     const V v10 = V_AND(v9, v8); \
     const V v11 = V_AND(v10, v7); \
-    const V v12 = COPIED_TEST(27, 1); \
-    const V v13 = COPIED_TEST(4, 1); \
+    const V v12 = TEST_0(26, 1); \
+    const V v13 = TEST_0(4, 1); \
     const V v14 = V_AND(v13, v12); \
-    const V v15 = COPIED_TEST(20, 1); \
-    const V v16 = COPIED_TEST(45, 1); \
+    const V v15 = TEST_0(20, 1); \
+    const V v16 = TEST_0(44, 1); \
     const V v17 = V_AND(v16, v15); \
-    const V v18 = COPIED_TEST(14, 1); \
-    const V v19 = COPIED_TEST(11, 1); \
+    const V v18 = TEST_0(14, 1); \
+    const V v19 = TEST_0(11, 1); \
     const V v20 = V_OR(v19, v18); \
     const V v21 = V_OR(v20, v17); \
-    const V v22 = COPIED_TEST(22, 1); \
+    const V v22 = TEST_0(22, 1); \
     const V v23 = V_AND(v22, v21); \
-    const V v24 = COPIED_TEST(0, 1); \
+    const V v24 = TEST_0(0, 1); \
     const V v25 = V_OR(v24, v23); \
     const V v26 = V_OR(v25, v14); \
-    const V v27 = COPIED_TEST(34, 1); \
+    const V v27 = TEST_0(33, 1); \
     const V v28 = V_AND(v27, v26); \
     const V v29 = V_OR(v28, v11); \
     const V v30 = V_AND(v29, v4); \
-    const V v31 = COPIED_TEST(35, 1); \
-    const V v32 = COPIED_TEST(9, 1); \
+    const V v31 = TEST_0(34, 1); \
+    const V v32 = TEST_0(9, 1); \
     const V v33 = V_AND(v32, v31); \
     const V v34 = V_AND(v33, v30); \
-    const V v35 = COPIED_TEST(39, 0); \
-    const V v36 = COPIED_TEST(22, 0); \
+    const V v35 = TEST_0(38, 0); \
+    const V v36 = TEST_0(22, 0); \
     const V v37 = V_AND(v36, v35); \
-    const V v38 = COPIED_TEST(1, 0); \
-    const V v39 = COPIED_TEST(27, 0); \
+    const V v38 = TEST_0(1, 0); \
+    const V v39 = TEST_0(26, 0); \
     const V v40 = V_AND(v39, v38); \
-    const V v41 = COPIED_TEST(41, 0); \
-    const V v42 = COPIED_TEST(38, 0); \
+    const V v41 = TEST_0(40, 0); \
+    const V v42 = TEST_0(37, 0); \
     const V v43 = V_AND(v42, v41); \
-    const V v44 = COPIED_TEST(41, 1); \
+    const V v44 = TEST_0(40, 1); \
     const V v45 = V_OR(v44, v43); \
-    const V v46 = COPIED_TEST(19, 0); \
+    const V v46 = TEST_0(19, 0); \
     const V v47 = V_AND(v46, v45); \
-    const V v48 = COPIED_TEST(19, 1); \
+    const V v48 = TEST_0(19, 1); \
     const V v49 = V_OR(v48, v47); \
     const V v50 = V_AND(v49, v40); \
-    const V v51 = COPIED_TEST(36, 0); \
-    const V v52 = COPIED_TEST(35, 0); \
+    const V v51 = TEST_0(35, 0); \
+    const V v52 = TEST_0(34, 0); \
     const V v53 = V_AND(v52, v51); \
-    const V v54 = COPIED_TEST(20, 0); \
-    const V v55 = COPIED_TEST(0, 0); \
+    const V v54 = TEST_0(20, 0); \
+    const V v55 = TEST_0(0, 0); \
     const V v56 = V_AND(v55, v54); \
-    const V v57 = COPIED_TEST(18, 1); \
+    const V v57 = TEST_0(18, 1); \
     const V v58 = V_OR(v57, v56); \
     const V v59 = V_AND(v58, v53); \
-    const V v60 = COPIED_TEST(36, 1); \
+    const V v60 = TEST_0(35, 1); \
     const V v61 = V_OR(v60, v59); \
-    const V v62 = COPIED_TEST(42, 0); \
+    const V v62 = TEST_0(41, 0); \
     const V v63 = V_AND(v62, v61); \
-    const V v64 = COPIED_TEST(12, 0); \
-    const V v65 = COPIED_TEST(12, 1); \
+    const V v64 = TEST_0(12, 0); \
+    const V v65 = TEST_0(12, 1); \
     const V v66 = V_OR(v65, v64); \
-    const V v67 = COPIED_TEST(46, 1); \
+    const V v67 = TEST_0(45, 1); \
     const V v68 = V_OR(v67, v66); \
-    const V v69 = COPIED_TEST(1, 1); \
+    const V v69 = TEST_0(1, 1); \
     const V v70 = V_AND(v69, v68); \
     const V v71 = V_OR(v70, v63); \
-    const V v72 = COPIED_TEST(40, 0); \
+    const V v72 = TEST_0(39, 0); \
     const V v73 = V_OR(v31, v72); \
     const V v74 = V_AND(v51, v73); \
-    const V v75 = COPIED_TEST(34, 0); \
+    const V v75 = TEST_0(33, 0); \
     const V v76 = V_OR(v27, v75); \
     const V v77 = V_AND(v0, v76); \
     const V v78 = V_OR(v77, v74); \
     const V v79 = V_OR(v78, v71); \
     const V v80 = V_OR(v79, v50); \
-    const V v81 = COPIED_TEST(26, 0); \
+    const V v81 = TEST_0(25, 0); \
     const V v82 = V_AND(v81, v80); \
-    const V v83 = COPIED_TEST(25, 0); \
+    const V v83 = TEST_0(24, 0); \
     const V v84 = V_OR(v54, v83); \
-    const V v85 = COPIED_TEST(2, 0); \
+    const V v85 = TEST_0(2, 0); \
     const V v86 = V_AND(v85, v62); \
-    const V v87 = COPIED_TEST(2, 1); \
+    const V v87 = TEST_0(2, 1); \
     const V v88 = V_OR(v87, v86); \
     const V v89 = V_OR(v88, v84); \
-    const V v90 = COPIED_TEST(31, 0); \
+    const V v90 = TEST_0(30, 0); \
     const V v91 = V_AND(v90, v89); \
     const V v92 = V_OR(v91, v82); \
-    const V v93 = COPIED_TEST(3, 0); \
+    const V v93 = TEST_0(3, 0); \
     const V v94 = V_AND(v93, v92); \
     const V v95 = V_OR(v54, v15); \
     const V v96 = V_AND(v9, v95); \
     const V v97 = V_OR(v96, v94); \
-    const V v98 = COPIED_TEST(30, 0); \
+    const V v98 = TEST_0(29, 0); \
     const V v99 = V_AND(v24, v98); \
-    const V v100 = COPIED_TEST(45, 0); \
+    const V v100 = TEST_0(44, 0); \
     const V v101 = V_AND(v100, v99); \
-    const V v102 = COPIED_TEST(5, 1); \
-    const V v103 = COPIED_TEST(5, 0); \
+    const V v102 = TEST_0(5, 1); \
+    const V v103 = TEST_0(5, 0); \
     const V v104 = V_OR(v103, v102); \
     const V v105 = V_AND(v104, v101); \
-    const V v106 = COPIED_TEST(8, 0); \
+    const V v106 = TEST_0(8, 0); \
     const V v107 = V_OR(v106, v105); \
-    const V v108 = COPIED_TEST(16, 0); \
-    const V v109 = COPIED_TEST(8, 1); \
+    const V v108 = TEST_0(16, 0); \
+    const V v109 = TEST_0(8, 1); \
     const V v110 = V_OR(v109, v108); \
     const V v111 = V_OR(v110, v107); \
     const V v112 = V_AND(v62, v111); \
-    const V v113 = COPIED_TEST(6, 0); \
+    const V v113 = TEST_0(6, 0); \
     const V v114 = V_OR(v113, v102); \
-    const V v115 = COPIED_TEST(6, 1); \
+    const V v115 = TEST_0(6, 1); \
     const V v116 = V_OR(v115, v114); \
     const V v117 = V_AND(v54, v116); \
     const V v118 = V_OR(v13, v117); \
     const V v119 = V_OR(v15, v118); \
-    const V v120 = COPIED_TEST(15, 0); \
+    const V v120 = TEST_0(15, 0); \
     const V v121 = V_AND(v120, v119); \
     const V v122 = V_OR(v121, v112); \
-    const V v123 = COPIED_TEST(33, 1); \
-    const V v124 = COPIED_TEST(33, 0); \
+    const V v123 = TEST_0(32, 1); \
+    const V v124 = TEST_0(32, 0); \
     const V v125 = V_OR(v124, v123); \
     const V v126 = V_AND(v18, v125); \
     const V v127 = V_OR(v38, v69); \
     const V v128 = V_AND(v54, v127); \
     const V v129 = V_OR(v32, v128); \
-    const V v130 = COPIED_TEST(3, 1); \
+    const V v130 = TEST_0(3, 1); \
     const V v131 = V_AND(v130, v129); \
     const V v132 = V_OR(v131, v126); \
     const V v133 = V_OR(v132, v122); \
-    const V v134 = COPIED_TEST(47, 0); \
-    const V v135 = COPIED_TEST(28, 0); \
+    const V v134 = TEST_0(46, 0); \
+    const V v135 = TEST_0(27, 0); \
     const V v136 = V_AND(v135, v134); \
-    const V v137 = COPIED_TEST(15, 1); \
+    const V v137 = TEST_0(15, 1); \
     const V v138 = V_OR(v137, v136); \
     const V v139 = V_AND(v54, v138); \
-    const V v140 = COPIED_TEST(14, 0); \
+    const V v140 = TEST_0(14, 0); \
     const V v141 = V_OR(v140, v139); \
     const V v142 = V_OR(v141, v133); \
     const V v143 = V_AND(v81, v142); \
-    const V v144 = COPIED_TEST(44, 0); \
+    const V v144 = TEST_0(43, 0); \
     const V v145 = V_OR(v144, v87); \
-    const V v146 = COPIED_TEST(40, 1); \
+    const V v146 = TEST_0(39, 1); \
     const V v147 = V_AND(v146, v145); \
     const V v148 = V_AND(v62, v103); \
     const V v149 = V_OR(v113, v148); \
     const V v150 = V_OR(v0, v149); \
     const V v151 = V_AND(v42, v150); \
     const V v152 = V_OR(v151, v147); \
-    const V v153 = COPIED_TEST(28, 1); \
+    const V v153 = TEST_0(27, 1); \
     const V v154 = V_OR(v153, v152); \
-    const V v155 = COPIED_TEST(26, 1); \
+    const V v155 = TEST_0(25, 1); \
     const V v156 = V_AND(v155, v154); \
     const V v157 = V_OR(v156, v143); \
     const V v158 = V_OR(v157, v97); \
-    const V v159 = COPIED_TEST(31, 1); \
-    const V v160 = COPIED_TEST(10, 0); \
+    const V v159 = TEST_0(30, 1); \
+    const V v160 = TEST_0(10, 0); \
     const V v161 = V_AND(v160, v159); \
     const V v162 = V_OR(v161, v158); \
-    const V v163 = COPIED_TEST(13, 1); \
+    const V v163 = TEST_0(13, 1); \
     const V v164 = V_AND(v163, v162); \
     const V v165 = V_OR(v87, v159); \
     const V v166 = V_AND(v144, v165); \
     const V v167 = V_AND(v44, v60); \
     const V v168 = V_AND(v54, v52); \
-    const V v169 = COPIED_TEST(23, 0); \
+    const V v169 = TEST_0(23, 0); \
     const V v170 = V_OR(v169, v3); \
     const V v171 = V_AND(v31, v170); \
     const V v172 = V_OR(v171, v168); \
-    const V v173 = COPIED_TEST(32, 0); \
+    const V v173 = TEST_0(31, 0); \
     const V v174 = V_OR(v173, v172); \
-    const V v175 = COPIED_TEST(43, 0); \
+    const V v175 = TEST_0(42, 0); \
     const V v176 = V_AND(v175, v174); \
-    const V v177 = COPIED_TEST(29, 0); \
+    const V v177 = TEST_0(28, 0); \
     const V v178 = V_OR(v177, v176); \
     const V v179 = V_OR(v9, v178); \
-    const V v180 = COPIED_TEST(37, 0); \
+    const V v180 = TEST_0(36, 0); \
     const V v181 = V_AND(v180, v179); \
     const V v182 = V_OR(v181, v167); \
-    const V v183 = COPIED_TEST(9, 0); \
+    const V v183 = TEST_0(9, 0); \
     const V v184 = V_AND(v183, v182); \
     const V v185 = V_AND(v41, v66); \
-    const V v186 = COPIED_TEST(10, 1); \
+    const V v186 = TEST_0(10, 1); \
     const V v187 = V_OR(v186, v160); \
-    const V v188 = COPIED_TEST(37, 1); \
+    const V v188 = TEST_0(36, 1); \
     const V v189 = V_AND(v188, v187); \
     const V v190 = V_OR(v189, v185); \
     const V v191 = V_OR(v60, v190); \
@@ -1042,13 +995,13 @@ static const struct { uint16_t moved[49], inverted; } COPIES_0[] = {
     const V v194 = V_AND(v123, v193); \
     const V v195 = V_OR(v194, v166); \
     const V v196 = V_AND(v81, v153); \
-    const V v197 = COPIED_TEST(16, 1); \
+    const V v197 = TEST_0(16, 1); \
     const V v198 = V_AND(v42, v197); \
-    const V v199 = COPIED_TEST(46, 0); \
+    const V v199 = TEST_0(45, 0); \
     const V v200 = V_OR(v38, v199); \
-    const V v201 = COPIED_TEST(38, 1); \
+    const V v201 = TEST_0(37, 1); \
     const V v202 = V_AND(v201, v200); \
-    const V v203 = COPIED_TEST(7, 1); \
+    const V v203 = TEST_0(7, 1); \
     const V v204 = V_OR(v203, v202); \
     const V v205 = V_OR(v204, v198); \
     const V v206 = V_AND(v135, v205); \
@@ -1062,12 +1015,12 @@ static const struct { uint16_t moved[49], inverted; } COPIES_0[] = {
     const V v214 = V_AND(v153, v213); \
     const V v215 = V_OR(v214, v208); \
     const V v216 = V_OR(v215, v195); \
-    const V v217 = COPIED_TEST(13, 0); \
+    const V v217 = TEST_0(13, 0); \
     const V v218 = V_AND(v217, v216); \
     const V v219 = V_OR(v218, v164); \
     const V v220 = V_AND(v219, v37); \
     const V v221 = V_AND(v186, v201); \
-    const V v222 = COPIED_TEST(30, 1); \
+    const V v222 = TEST_0(29, 1); \
     const V v223 = V_OR(v98, v222); \
     const V v224 = V_AND(v12, v197); \
     const V v225 = V_AND(v81, v109); \
@@ -1077,22 +1030,22 @@ static const struct { uint16_t moved[49], inverted; } COPIES_0[] = {
     const V v229 = V_OR(v228, v227); \
     const V v230 = V_AND(v229, v221); \
     const V v231 = V_OR(v160, v230); \
-    const V v232 = COPIED_TEST(48, 1); \
+    const V v232 = TEST_0(47, 1); \
     const V v233 = V_AND(v19, v232); \
-    const V v234 = COPIED_TEST(11, 0); \
+    const V v234 = TEST_0(11, 0); \
     const V v235 = V_OR(v234, v233); \
     const V v236 = V_OR(v235, v231); \
     const V v237 = V_AND(v173, v236); \
     const V v238 = V_OR(v75, v237); \
     const V v239 = V_AND(v62, v15); \
     const V v240 = V_AND(v10, v239); \
-    const V v241 = COPIED_TEST(48, 0); \
+    const V v241 = TEST_0(47, 0); \
     const V v242 = V_OR(v241, v240); \
     const V v243 = V_AND(v3, v242); \
     const V v244 = V_AND(v54, v46); \
-    const V v245 = COPIED_TEST(17, 0); \
+    const V v245 = TEST_0(17, 0); \
     const V v246 = V_AND(v9, v245); \
-    const V v247 = COPIED_TEST(4, 0); \
+    const V v247 = TEST_0(4, 0); \
     const V v248 = V_OR(v247, v24); \
     const V v249 = V_OR(v13, v248); \
     const V v250 = V_AND(v249, v246); \
@@ -1108,7 +1061,7 @@ static const struct { uint16_t moved[49], inverted; } COPIES_0[] = {
     const V v260 = V_OR(v241, v259); \
     const V v261 = V_AND(v169, v260); \
     const V v262 = V_OR(v261, v255); \
-    const V v263 = COPIED_TEST(18, 0); \
+    const V v263 = TEST_0(18, 0); \
     const V v264 = V_AND(v263, v262); \
     const V v265 = V_OR(v264, v243); \
     const V v266 = V_AND(v169, v98); \
@@ -1120,11 +1073,11 @@ static const struct { uint16_t moved[49], inverted; } COPIES_0[] = {
     const V v272 = V_AND(v81, v9); \
     const V v273 = V_OR(v272, v271); \
     const V v274 = V_AND(v6, v273); \
-    const V v275 = COPIED_TEST(25, 1); \
+    const V v275 = TEST_0(24, 1); \
     const V v276 = V_AND(v62, v275); \
     const V v277 = V_AND(v54, v263); \
     const V v278 = V_AND(v155, v3); \
-    const V v279 = COPIED_TEST(21, 1); \
+    const V v279 = TEST_0(21, 1); \
     const V v280 = V_OR(v279, v278); \
     const V v281 = V_AND(v120, v280); \
     const V v282 = V_AND(v279, v137); \
@@ -1147,7 +1100,7 @@ static const struct { uint16_t moved[49], inverted; } COPIES_0[] = {
     const V v299 = V_AND(v169, v298); \
     const V v300 = V_OR(v46, v299); \
     const V v301 = V_OR(v300, v292); \
-    const V v302 = COPIED_TEST(21, 0); \
+    const V v302 = TEST_0(21, 0); \
     const V v303 = V_AND(v302, v301); \
     const V v304 = V_OR(v303, v291); \
     const V v305 = V_OR(v304, v285); \
@@ -1195,7 +1148,7 @@ static const struct { uint16_t moved[49], inverted; } COPIES_0[] = {
     const V v347 = V_OR(v275, v346); \
     const V v348 = V_OR(v180, v347); \
     const V v349 = V_OR(v348, v345); \
-    const V v350 = COPIED_TEST(17, 1); \
+    const V v350 = TEST_0(17, 1); \
     const V v351 = V_AND(v350, v349); \
     const V v352 = V_AND(v186, v177); \
     const V v353 = V_AND(v65, v57); \
@@ -1629,7 +1582,6 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
 #define V_AND(a, b) _mm512_and_si512(a, b)
 #define V_OR(a, b) _mm512_or_si512(a, b)
-#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_ADD(a, b) _mm512_add_epi8(a, b)
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
@@ -1664,8 +1616,8 @@ V_TARGET OUT_OF_LINE static void sieve_8_avx512(const uint8_t *const *window, pt
     int32_t lowest, uint16_t *copies)
 {
     const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
-    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
-    for (int i = 0; i < 49; i++) {
+    V tests[48][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 48; i++) {
         V brighter = V_SPLAT(0), darker = brighter;
         UNROLL for (int k = 7; k >= 0; k--) {
             const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
@@ -1737,7 +1689,6 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_MIN
 #undef V_MAX
@@ -1981,7 +1932,6 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_SPLAT(n) _mm512_set1_epi16((int16_t)(n))
 #define V_AND(a, b) _mm512_and_si512(a, b)
 #define V_OR(a, b) _mm512_or_si512(a, b)
-#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_ADD(a, b) _mm512_add_epi16(a, b)
 #define V_MIN(a, b) _mm512_min_epu16(a, b)
 #define V_MAX(a, b) _mm512_max_epu16(a, b)
@@ -2016,8 +1966,8 @@ V_TARGET OUT_OF_LINE static void sieve_16_avx512(const uint16_t *const *window, 
     int32_t lowest, uint16_t *copies)
 {
     const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
-    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
-    for (int i = 0; i < 49; i++) {
+    V tests[48][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 48; i++) {
         V brighter = V_SPLAT(0), darker = brighter;
         UNROLL for (int k = 7; k >= 0; k--) {
             const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
@@ -2089,7 +2039,6 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_MIN
 #undef V_MAX
@@ -2339,7 +2288,6 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
 #define V_AND(a, b) _mm256_and_si256(a, b)
 #define V_OR(a, b) _mm256_or_si256(a, b)
-#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_ADD(a, b) _mm256_add_epi8(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu8(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi8(V_MIN(a, b), a)
@@ -2373,8 +2321,8 @@ V_TARGET OUT_OF_LINE static void sieve_8_avx2(const uint8_t *const *window, ptrd
     int32_t lowest, uint16_t *copies)
 {
     const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
-    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
-    for (int i = 0; i < 49; i++) {
+    V tests[48][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 48; i++) {
         V brighter = V_SPLAT(0), darker = brighter;
         UNROLL for (int k = 7; k >= 0; k--) {
             const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
@@ -2448,7 +2396,6 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_AT_MOST
@@ -2697,7 +2644,6 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_MAX(a, b) _mm256_max_epu16(a, b)
 #define V_AND(a, b) _mm256_and_si256(a, b)
 #define V_OR(a, b) _mm256_or_si256(a, b)
-#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_ADD(a, b) _mm256_add_epi16(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu16(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi16(V_MIN(a, b), a)
@@ -2731,8 +2677,8 @@ V_TARGET OUT_OF_LINE static void sieve_16_avx2(const uint16_t *const *window, pt
     int32_t lowest, uint16_t *copies)
 {
     const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
-    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
-    for (int i = 0; i < 49; i++) {
+    V tests[48][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 48; i++) {
         V brighter = V_SPLAT(0), darker = brighter;
         UNROLL for (int k = 7; k >= 0; k--) {
             const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
@@ -2806,7 +2752,6 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_AT_MOST
@@ -3057,7 +3002,6 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
 #define V_AND(a, b) _mm_and_si128(a, b)
 #define V_OR(a, b) _mm_or_si128(a, b)
-#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_ADD(a, b) _mm_add_epi8(a, b)
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_MIN(a, b) _mm_min_epu8(a, b)
@@ -3093,8 +3037,8 @@ V_TARGET OUT_OF_LINE static void sieve_8_sse2(const uint8_t *const *window, ptrd
     int32_t lowest, uint16_t *copies)
 {
     const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
-    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
-    for (int i = 0; i < 49; i++) {
+    V tests[48][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 48; i++) {
         V brighter = V_SPLAT(0), darker = brighter;
         UNROLL for (int k = 7; k >= 0; k--) {
             const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
@@ -3166,7 +3110,6 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_MIN
@@ -3411,7 +3354,6 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_SPLAT(n) _mm_set1_epi16((int16_t)(n))
 #define V_AND(a, b) _mm_and_si128(a, b)
 #define V_OR(a, b) _mm_or_si128(a, b)
-#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_ADD(a, b) _mm_add_epi16(a, b)
 #define V_SUBS(a, b) _mm_subs_epu16(a, b)
 #define V_MIN(a, b) _mm_sub_epi16(a, V_SUBS(a, b))
@@ -3447,8 +3389,8 @@ V_TARGET OUT_OF_LINE static void sieve_16_sse2(const uint16_t *const *window, pt
     int32_t lowest, uint16_t *copies)
 {
     const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
-    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
-    for (int i = 0; i < 49; i++) {
+    V tests[48][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 48; i++) {
         V brighter = V_SPLAT(0), darker = brighter;
         UNROLL for (int k = 7; k >= 0; k--) {
             const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
@@ -3520,7 +3462,6 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_MIN
@@ -3773,7 +3714,6 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_MAX(a, b) vmaxq_u8(a, b)
 #define V_AND(a, b) vandq_u8(a, b)
 #define V_OR(a, b) vorrq_u8(a, b)
-#define V_XOR(a, b) veorq_u8(a, b)
 #define V_ADD(a, b) vaddq_u8(a, b)
 #define V_SUBS(a, b) vqsubq_u8(a, b)
 #define V_GATE(a, b) vandq_u8(vcgtq_u8(a, b), a)
@@ -3806,8 +3746,8 @@ V_TARGET OUT_OF_LINE static void sieve_8_neon(const uint8_t *const *window, ptrd
     int32_t lowest, uint16_t *copies)
 {
     const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
-    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
-    for (int i = 0; i < 49; i++) {
+    V tests[48][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 48; i++) {
         V brighter = V_SPLAT(0), darker = brighter;
         UNROLL for (int k = 7; k >= 0; k--) {
             const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
@@ -3881,7 +3821,6 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_GATE
@@ -4125,7 +4064,6 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_MAX(a, b) vmaxq_u16(a, b)
 #define V_AND(a, b) vandq_u16(a, b)
 #define V_OR(a, b) vorrq_u16(a, b)
-#define V_XOR(a, b) veorq_u16(a, b)
 #define V_ADD(a, b) vaddq_u16(a, b)
 #define V_SUBS(a, b) vqsubq_u16(a, b)
 #define V_GATE(a, b) vandq_u16(vcgtq_u16(a, b), a)
@@ -4158,8 +4096,8 @@ V_TARGET OUT_OF_LINE static void sieve_16_neon(const uint16_t *const *window, pt
     int32_t lowest, uint16_t *copies)
 {
     const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
-    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
-    for (int i = 0; i < 49; i++) {
+    V tests[48][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 48; i++) {
         V brighter = V_SPLAT(0), darker = brighter;
         UNROLL for (int k = 7; k >= 0; k--) {
             const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
@@ -4233,7 +4171,6 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_GATE
@@ -4481,7 +4418,6 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
 #define V_AND(a, b) wasm_v128_and(a, b)
 #define V_OR(a, b) wasm_v128_or(a, b)
-#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_ADD(a, b) wasm_i8x16_add(a, b)
 #define V_SUBS(a, b) wasm_u8x16_sub_sat(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u8x16_gt(a, b), a)
@@ -4514,8 +4450,8 @@ V_TARGET OUT_OF_LINE static void sieve_8_wasm(const uint8_t *const *window, ptrd
     int32_t lowest, uint16_t *copies)
 {
     const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
-    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
-    for (int i = 0; i < 49; i++) {
+    V tests[48][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 48; i++) {
         V brighter = V_SPLAT(0), darker = brighter;
         UNROLL for (int k = 7; k >= 0; k--) {
             const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
@@ -4589,7 +4525,6 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_GATE
@@ -4831,7 +4766,6 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_MAX(a, b) wasm_u16x8_max(a, b)
 #define V_AND(a, b) wasm_v128_and(a, b)
 #define V_OR(a, b) wasm_v128_or(a, b)
-#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_ADD(a, b) wasm_i16x8_add(a, b)
 #define V_SUBS(a, b) wasm_u16x8_sub_sat(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u16x8_gt(a, b), a)
@@ -4864,8 +4798,8 @@ V_TARGET OUT_OF_LINE static void sieve_16_wasm(const uint16_t *const *window, pt
     int32_t lowest, uint16_t *copies)
 {
     const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
-    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
-    for (int i = 0; i < 49; i++) {
+    V tests[48][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 48; i++) {
         V brighter = V_SPLAT(0), darker = brighter;
         UNROLL for (int k = 7; k >= 0; k--) {
             const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
@@ -4939,7 +4873,6 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_GATE
@@ -5184,7 +5117,6 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define V_AND(a, b) ((a) & (b))
 #define V_OR(a, b) ((a) | (b))
-#define V_XOR(a, b) ((a) ^ (b))
 #define V_ADD(a, b) ((a) + (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
@@ -5217,8 +5149,8 @@ V_TARGET OUT_OF_LINE static void sieve_8_plain(const uint8_t *const *window, ptr
     int32_t lowest, uint16_t *copies)
 {
     const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
-    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
-    for (int i = 0; i < 49; i++) {
+    V tests[48][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 48; i++) {
         V brighter = V_SPLAT(0), darker = brighter;
         UNROLL for (int k = 7; k >= 0; k--) {
             const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
@@ -5292,7 +5224,6 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_GATE
@@ -5534,7 +5465,6 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define V_AND(a, b) ((a) & (b))
 #define V_OR(a, b) ((a) | (b))
-#define V_XOR(a, b) ((a) ^ (b))
 #define V_ADD(a, b) ((a) + (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
@@ -5567,8 +5497,8 @@ V_TARGET OUT_OF_LINE static void sieve_16_plain(const uint16_t *const *window, p
     int32_t lowest, uint16_t *copies)
 {
     const V bar = V_SPLAT(lowest), one = V_SPLAT(1);
-    V tests[49][2]; /* brighter, darker; bit k of a lane is for vector k */
-    for (int i = 0; i < 49; i++) {
+    V tests[48][2]; /* brighter, darker; bit k of a lane is for vector k */
+    for (int i = 0; i < 48; i++) {
         V brighter = V_SPLAT(0), darker = brighter;
         UNROLL for (int k = 7; k >= 0; k--) {
             const ptrdiff_t x = at + k * V_LANES < last ? at + k * V_LANES : last;
@@ -5642,7 +5572,6 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_GATE

@@ -3,7 +3,7 @@
  *
  * Origin: fastgen search, recipe paper, seed 0, 100000 iterations; made by experiments/corners/fast_er.py
  * Default threshold 35; no corners within 4 pixels of an edge.
- * Tree 0, weight 1: 11200 operations on 49 pixels, skipped by a sieve of 323.
+ * Tree 0, weight 1: 9664 operations on 48 pixels, skipped by a sieve of 323.
  */
 #ifndef FASTGEN_fast_er_H
 #define FASTGEN_fast_er_H

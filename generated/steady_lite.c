@@ -514,7 +514,6 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
 #define V_AND(a, b) _mm512_and_si512(a, b)
 #define V_OR(a, b) _mm512_or_si512(a, b)
-#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu8(a, b)
@@ -610,7 +609,6 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -898,7 +896,6 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_SPLAT(n) _mm512_set1_epi16((int16_t)(n))
 #define V_AND(a, b) _mm512_and_si512(a, b)
 #define V_OR(a, b) _mm512_or_si512(a, b)
-#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu16(a, b)
 #define V_MAX(a, b) _mm512_max_epu16(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu16(a, b)
@@ -994,7 +991,6 @@ V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -1288,7 +1284,6 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
 #define V_AND(a, b) _mm256_and_si256(a, b)
 #define V_OR(a, b) _mm256_or_si256(a, b)
-#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu8(a, b)
 #define V_AVG(a, b) _mm256_avg_epu8(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi8(V_MIN(a, b), a)
@@ -1385,7 +1380,6 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_AT_MOST
@@ -1676,7 +1670,6 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_MAX(a, b) _mm256_max_epu16(a, b)
 #define V_AND(a, b) _mm256_and_si256(a, b)
 #define V_OR(a, b) _mm256_or_si256(a, b)
-#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu16(a, b)
 #define V_AVG(a, b) _mm256_avg_epu16(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi16(V_MIN(a, b), a)
@@ -1773,7 +1766,6 @@ V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_AT_MOST
@@ -2066,7 +2058,6 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
 #define V_AND(a, b) _mm_and_si128(a, b)
 #define V_OR(a, b) _mm_or_si128(a, b)
-#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_AVG(a, b) _mm_avg_epu8(a, b)
 #define V_MIN(a, b) _mm_min_epu8(a, b)
@@ -2163,7 +2154,6 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_MIN
@@ -2450,7 +2440,6 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_SPLAT(n) _mm_set1_epi16((int16_t)(n))
 #define V_AND(a, b) _mm_and_si128(a, b)
 #define V_OR(a, b) _mm_or_si128(a, b)
-#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_ADD(a, b) _mm_add_epi16(a, b)
 #define V_SUBS(a, b) _mm_subs_epu16(a, b)
 #define V_AVG(a, b) _mm_avg_epu16(a, b)
@@ -2548,7 +2537,6 @@ V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_ADD
 #undef V_SUBS
 #undef V_AVG
@@ -2844,7 +2832,6 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 #define V_MAX(a, b) vmaxq_u8(a, b)
 #define V_AND(a, b) vandq_u8(a, b)
 #define V_OR(a, b) vorrq_u8(a, b)
-#define V_XOR(a, b) veorq_u8(a, b)
 #define V_SUBS(a, b) vqsubq_u8(a, b)
 #define V_AVG(a, b) vrhaddq_u8(a, b)
 #define V_GATE(a, b) vandq_u8(vcgtq_u8(a, b), a)
@@ -2940,7 +2927,6 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -3226,7 +3212,6 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_MAX(a, b) vmaxq_u16(a, b)
 #define V_AND(a, b) vandq_u16(a, b)
 #define V_OR(a, b) vorrq_u16(a, b)
-#define V_XOR(a, b) veorq_u16(a, b)
 #define V_SUBS(a, b) vqsubq_u16(a, b)
 #define V_AVG(a, b) vrhaddq_u16(a, b)
 #define V_GATE(a, b) vandq_u16(vcgtq_u16(a, b), a)
@@ -3322,7 +3307,6 @@ V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -3612,7 +3596,6 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
 #define V_AND(a, b) wasm_v128_and(a, b)
 #define V_OR(a, b) wasm_v128_or(a, b)
-#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u8x16_sub_sat(a, b)
 #define V_AVG(a, b) wasm_u8x16_avgr(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u8x16_gt(a, b), a)
@@ -3708,7 +3691,6 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -3992,7 +3974,6 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_MAX(a, b) wasm_u16x8_max(a, b)
 #define V_AND(a, b) wasm_v128_and(a, b)
 #define V_OR(a, b) wasm_v128_or(a, b)
-#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u16x8_sub_sat(a, b)
 #define V_AVG(a, b) wasm_u16x8_avgr(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u16x8_gt(a, b), a)
@@ -4088,7 +4069,6 @@ V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -4375,7 +4355,6 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define V_AND(a, b) ((a) & (b))
 #define V_OR(a, b) ((a) | (b))
-#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_AVG(a, b) (((a) + (b) + 1) >> 1)
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
@@ -4471,7 +4450,6 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -4755,7 +4733,6 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define V_AND(a, b) ((a) & (b))
 #define V_OR(a, b) ((a) | (b))
-#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_AVG(a, b) (((a) + (b) + 1) >> 1)
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
@@ -4851,7 +4828,6 @@ V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE

@@ -9,11 +9,14 @@ _REGISTERS = 15  # of x86's sixteen, before AVX-512
 _EFFORT = 3000  # steps to place, over all the orders that are tried
 
 
-def schedule(circuit: Circuit) -> Circuit:
-    """Return the best of several orders. A pixel that loses its register is loaded again."""
+def schedule(circuit: Circuit) -> Circuit | None:
+    """Return the best of several orders, in which a pixel that loses its register is loaded again.
+
+    Return None if results would have to be stored too, which compilers arrange better.
+    """
     seeds = range(1 + _EFFORT // len(circuit.steps))
-    orders = (_order(circuit, Random(seed)) for seed in seeds)
-    return min((_with_loads(circuit, order) for order in orders), key=lambda c: len(c.steps))
+    found = (_with_loads(circuit, _order(circuit, Random(seed))) for seed in seeds)
+    return min(filter(None, found), key=lambda option: len(option.steps), default=None)
 
 
 def _order(circuit: Circuit, random: Random) -> list[int]:
@@ -43,7 +46,7 @@ def _order(circuit: Circuit, random: Random) -> list[int]:
     return [number for number in done if inputs[number]] or list(done)
 
 
-def _with_loads(circuit: Circuit, order: list[int]) -> Circuit:
+def _with_loads(circuit: Circuit, order: list[int]) -> Circuit | None:
     """Load each pixel just before its use. To make room, drop the one that is needed last."""
     uses = defaultdict(list)  # the soonest last
     for time, number in reversed(list(enumerate(order))):
@@ -65,6 +68,8 @@ def _with_loads(circuit: Circuit, order: list[int]) -> Circuit:
                 del held[value]
         pixels = [value for value in held if value != number and not circuit.steps[value].inputs]
         pixels.sort(key=lambda value: uses[value][-1])
-        while pixels and len(held) > _REGISTERS:
+        while len(held) > _REGISTERS:
+            if not pixels:
+                return None
             del held[pixels.pop()]
     return Circuit(tuple(steps))

@@ -7,6 +7,7 @@ from fastgen.codegen.schedule import schedule
 from fastgen.codegen.simplify import (
     MAX_TESTS,
     bound_circuit,
+    copy_circuit,
     margin_circuit,
     sieve_circuit,
     simplest_paths,
@@ -18,7 +19,6 @@ from fastgen.trees.symmetry import GROUPS
 from fastgen.trees.tree import Tree
 
 _MOST_UNROLLED = 3000  # tests; past this, copies share too little to be worth the compiler's time
-_MOST_SIEVED = 256  # pixels, each of which takes two vectors of the stack
 
 
 Copy = tuple[list[int], bool]  # where each offset goes, as a place in the list; whether inverted
@@ -30,6 +30,7 @@ class Scorer:
 
     margin: Circuit
     offsets: list[Offset]
+    pinned: bool = False  # whether the compiler must keep the order of `margin`
     copies: tuple[Copy, ...] = ()  # to loop over, unless `margin` has them all
     bound: Circuit | None = None
     sieve: Circuit | None = None
@@ -41,10 +42,11 @@ def scorer(detector: Detector, index: int, style: str) -> Scorer:
     paths = simplest_paths(tree, symmetry, MAX_TESTS // len(detector.trees))
     if sum(map(len, paths)) > _MOST_UNROLLED:
         own = simplest_paths(tree, "none")
-        whole = _looped(margin_circuit(own), symmetry)
+        whole = _looped(copy_circuit(own), symmetry)
     else:
-        margin = schedule(margin_circuit(paths))
-        whole = Scorer(margin, sorted(margin.offsets))
+        margin = margin_circuit(paths)
+        scheduled = schedule(margin)
+        whole = Scorer(scheduled or margin, sorted(margin.offsets), pinned=bool(scheduled))
 
     if style == "nested-if":
         screen = detector.screens[index] if detector.screens else learn_screen(paths)
@@ -53,7 +55,7 @@ def scorer(detector: Detector, index: int, style: str) -> Scorer:
         return replace(whole, screen=screen)
     if detector.blended:  # which needs even the smallest scores, so there is nothing to skip
         return whole
-    if whole.copies and len(whole.offsets) <= _MOST_SIEVED:
+    if whole.copies:
         return replace(whole, sieve=sieve_circuit(own))
     bound = bound_circuit(paths)
     return replace(whole, bound=bound) if 3 * bound.operations < whole.margin.operations else whole
@@ -65,4 +67,4 @@ def _looped(margin: Circuit, symmetry: str) -> Scorer:
     copies = tuple(
         ([offsets.index(member.move(xy)) for xy in offsets], member.inverted) for member in group
     )
-    return Scorer(margin, offsets, copies)
+    return Scorer(margin, offsets, copies=copies)

@@ -10,7 +10,7 @@ from fastgen.codegen.factor import factor
 from fastgen.codegen.formula import Formula
 from fastgen.codegen.lift import lift_centre
 from fastgen.codegen.share import share_pairs
-from fastgen.codegen.sieve import sieve
+from fastgen.codegen.tabulate import tabulate
 from fastgen.codegen.widen import widened_paths
 from fastgen.trees.paths import Path
 from fastgen.trees.tree import Answer, Tree
@@ -41,12 +41,21 @@ def bound_circuit(paths: Sequence[Path]) -> Circuit:
     return _smallest_circuit(formula, bound(formula, paths))
 
 
+def copy_circuit(paths: Sequence[Path]) -> Circuit:
+    """Compute the same as `margin_circuit`, from a table of each test's margin."""
+    return _tabulated(paths, {})
+
+
 def sieve_circuit(paths: Sequence[Path]) -> Circuit:
-    """Compute, on bits, whether the brighter and darker tests of some path all hold."""
+    """Compute whether some path's brighter and darker tests all hold, from a bit for each."""
     relaxed = {frozenset(test for test in path if test[1] != Answer.SIMILAR) for path in paths}
+    absorbed = symmetric_paths(sorted(relaxed, key=sorted), "none", MAX_TESTS)
+    return _tabulated(absorbed, {"min": "and", "max": "or"})
+
+
+def _tabulated(paths: Sequence[Path], renamed: dict[str, str]) -> Circuit:
     formula = Formula()
-    root = factor(formula, symmetric_paths(sorted(relaxed, key=sorted), "none", MAX_TESTS))
-    return formula.circuit(sieve(formula, share_pairs(formula, root)))
+    return formula.circuit(tabulate(formula, share_pairs(formula, factor(formula, paths)), renamed))
 
 
 def _smallest_circuit(formula: Formula, root: int) -> Circuit:

@@ -704,7 +704,6 @@ static int8_t peak(int32_t before, int32_t middle, int32_t after)
 #define V_SPLAT(n) _mm512_set1_epi8((int8_t)(n))
 #define V_AND(a, b) _mm512_and_si512(a, b)
 #define V_OR(a, b) _mm512_or_si512(a, b)
-#define V_XOR(a, b) _mm512_xor_si512(a, b)
 #define V_MIN(a, b) _mm512_min_epu8(a, b)
 #define V_MAX(a, b) _mm512_max_epu8(a, b)
 #define V_SUBS(a, b) _mm512_subs_epu8(a, b)
@@ -890,7 +889,6 @@ V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_MIN
 #undef V_MAX
 #undef V_SUBS
@@ -1184,7 +1182,6 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 #define V_MAX(a, b) _mm256_max_epu8(a, b)
 #define V_AND(a, b) _mm256_and_si256(a, b)
 #define V_OR(a, b) _mm256_or_si256(a, b)
-#define V_XOR(a, b) _mm256_xor_si256(a, b)
 #define V_SUBS(a, b) _mm256_subs_epu8(a, b)
 #define V_AVG(a, b) _mm256_avg_epu8(a, b)
 #define V_AT_MOST(a, b) _mm256_cmpeq_epi8(V_MIN(a, b), a)
@@ -1371,7 +1368,6 @@ V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_AT_MOST
@@ -1664,7 +1660,6 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 #define V_SPLAT(n) _mm_set1_epi8((int8_t)(n))
 #define V_AND(a, b) _mm_and_si128(a, b)
 #define V_OR(a, b) _mm_or_si128(a, b)
-#define V_XOR(a, b) _mm_xor_si128(a, b)
 #define V_SUBS(a, b) _mm_subs_epu8(a, b)
 #define V_AVG(a, b) _mm_avg_epu8(a, b)
 #define V_MIN(a, b) _mm_min_epu8(a, b)
@@ -1851,7 +1846,6 @@ V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 #undef V_SPLAT
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_MIN
@@ -2144,7 +2138,6 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 #define V_MAX(a, b) vmaxq_u8(a, b)
 #define V_AND(a, b) vandq_u8(a, b)
 #define V_OR(a, b) vorrq_u8(a, b)
-#define V_XOR(a, b) veorq_u8(a, b)
 #define V_SUBS(a, b) vqsubq_u8(a, b)
 #define V_AVG(a, b) vrhaddq_u8(a, b)
 #define V_GATE(a, b) vandq_u8(vcgtq_u8(a, b), a)
@@ -2330,7 +2323,6 @@ V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -2620,7 +2612,6 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 #define V_MAX(a, b) wasm_u8x16_max(a, b)
 #define V_AND(a, b) wasm_v128_and(a, b)
 #define V_OR(a, b) wasm_v128_or(a, b)
-#define V_XOR(a, b) wasm_v128_xor(a, b)
 #define V_SUBS(a, b) wasm_u8x16_sub_sat(a, b)
 #define V_AVG(a, b) wasm_u8x16_avgr(a, b)
 #define V_GATE(a, b) wasm_v128_and(wasm_u8x16_gt(a, b), a)
@@ -2806,7 +2797,6 @@ V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
@@ -3093,7 +3083,6 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 #define V_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define V_AND(a, b) ((a) & (b))
 #define V_OR(a, b) ((a) | (b))
-#define V_XOR(a, b) ((a) ^ (b))
 #define V_SUBS(a, b) (V_MAX(a, b) - (b))
 #define V_AVG(a, b) (((a) + (b) + 1) >> 1)
 #define V_GATE(a, b) ((a) > (b) ? (a) : 0)
@@ -3279,7 +3268,6 @@ V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 #undef V_MAX
 #undef V_AND
 #undef V_OR
-#undef V_XOR
 #undef V_SUBS
 #undef V_AVG
 #undef V_GATE
