@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 import click
 
-from fastgen.files import writing
+from fastgen.files import keep_earlier, writing
 
 Update = Callable[..., None]
 
@@ -64,6 +64,13 @@ def refuse_to_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path]) 
         if role := taken.get(path.resolve()):
             raise ValueError(f"{path} is {role}; choose another name for the output")
         taken[path.resolve()] = "another output too"
+
+
+def keep_other_report(folder: Path, title: str, overwrite: bool) -> None:
+    """A comparison may replace its own kind, but not a report that took a search to make."""
+    page = folder / "report.html"
+    if page.exists() and f"<title>{title}</title>".encode() not in page.read_bytes():
+        keep_earlier(page, overwrite)
 
 
 def check_picture_name(

@@ -3,7 +3,6 @@ from pathlib import Path
 import click
 
 from fastgen.cli import common
-from fastgen.files import keep_earlier
 
 
 @click.command()
@@ -21,7 +20,7 @@ def evaluate(
 
     DATA is folders of sequences or of plain photographs; without it, sample photographs.
     """
-    keep_earlier(out / "report.html", overwrite)
+    common.keep_other_report(out, "Repeatability of corner detectors", overwrite)
 
     from fastgen.cli import corner_reports
     from fastgen.images import evaluate as measures

@@ -10,7 +10,6 @@ import click
 from fastgen.cli import common
 from fastgen.cli.common import COUNT, INPUT, OUTPUT_FILE, OUTPUT_FOLDER
 from fastgen.cli.events_learn import search, simulate, train
-from fastgen.files import keep_earlier
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -165,7 +164,7 @@ def evaluate(
 
     RECORDINGS are files or folders, and show a plane.
     """
-    keep_earlier(out / "report.html", overwrite)
+    common.keep_other_report(out, "Event detectors", overwrite)
 
     from fastgen.cli.events_report import compare
     from fastgen.events.designs import load_design

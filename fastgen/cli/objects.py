@@ -16,6 +16,7 @@ from fastgen.cli.common import (
     csv_option,
     csv_output,
     jobs_option,
+    keep_other_report,
     numbered,
     overwrite_option,
     print_table,
@@ -184,7 +185,7 @@ def score(
 ) -> None:
     """Compare the detections in FOUND with labels."""
     if out:
-        keep_earlier(out / "report.html", overwrite)
+        keep_other_report(out, "Object detections", overwrite)
 
     from fastgen.images.files import image_files
     from fastgen.objects import labels, measures

@@ -126,7 +126,7 @@ def test_evaluate_keeps_names_as_text(folder):
     figures = json.loads((folder / "report/report.json").read_text())["detectors"]
     assert len(figures) == 7
     assert figures[f"{ODD}.json"]["rep1.5"] > figures["random"]["rep1.5"]
-    assert "--overwrite" in fastgen_("evaluate", ".", "--out", "report", code=1)
+    fastgen_("evaluate", ".", "--out", "report", "--no-baselines")
 
 
 def test_search_writes_a_detector_its_c_and_a_report(folder):
@@ -144,6 +144,7 @@ def test_search_writes_a_detector_its_c_and_a_report(folder):
     }
     assert {path.name for path in (folder / "o").iterdir()} == names
     fastgen_("generate", "o", "--out", "o", "--check")
+    assert "--overwrite" in fastgen_("evaluate", ".", "--out", "o", code=1)
 
 
 def test_bench_times_the_peers_too():

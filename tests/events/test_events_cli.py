@@ -48,6 +48,8 @@ def test_evaluate_reports(scene, tmp_path):
     assert 0 < figures["reprojection"]["25"]["true_error"] < 3
     assert figures["valid_tracks"] > 0.8
     assert "&amp;amp; é" in (tmp_path / "report.html").read_text("utf-8")
+    fastgen("evaluate", scene, "--detector", "evfast", "--out", tmp_path)
+    (tmp_path / "report.html").write_text("<title>Search for an event detector</title>")
     assert "--overwrite" in fastgen("evaluate", scene, "--out", tmp_path, status=1).output
 
 

@@ -144,7 +144,9 @@ def test_the_commands_from_labels_to_score(tmp_path, monkeypatch):
     assert run("detect m.json lab/images --all").count("\n") > len(rows) + 1
 
     assert "identification" in run("score found.csv --points lab/points.csv --radius 5 --out s")
-    assert "--overwrite" in run("score found.csv --points lab/points.csv --radius 5 --out s", 1)
+    run("score found.csv --points lab/points.csv --radius 5 --out s")
+    refusal = run("score found.csv --points lab/points.csv --radius 5 --out m-report", 1)
+    assert "--overwrite" in refusal
     scores = json.loads((tmp_path / "s/report.json").read_text())["scores"]
     assert scores["tracking"]["f1"] > 0.8
     assert scores["tracking"]["found"] == len(rows) - 1
