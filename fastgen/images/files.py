@@ -10,7 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from fastgen.files import PathLike
-from fastgen.images.resample import to_grey as to_grey
+from fastgen.images.resample import to_grey
 
 MAX_PIXELS = 1 << 30
 SUFFIXES = ".bmp .gif .jpeg .jpg .jp2 .pgm .png .pnm .ppm .tif .tiff .webp"

@@ -6,7 +6,8 @@ import numpy as np
 
 from fastgen.files import PathLike
 from fastgen.images.arguments import channels_of
-from fastgen.images.files import MAX_PIXELS, read_image, to_grey
+from fastgen.images.files import MAX_PIXELS, read_image
+from fastgen.images.resample import to_grey
 from fastgen.objects.plan import Intake
 
 MAX_SIDE = 1 << 20
@@ -21,12 +22,7 @@ def as_pixels(image: Picture, channels: int = 3) -> np.ndarray:
     image = channels_of(image)
     if image.shape[0] * image.shape[1] > MAX_PIXELS or max(image.shape) > MAX_SIDE:
         raise ValueError(f"an image has at most {MAX_PIXELS} pixels, and {MAX_SIDE} a side")
-    if image.shape[2] > channels:
-        grey = np.empty((*image.shape[:2], 1), image.dtype)
-        for top in range(0, len(image) if image.size else 0, 256):  # to_grey needs room to work
-            grey[top : top + 256, :, 0] = to_grey(image[top : top + 256])
-        return grey
-    return image
+    return to_grey(image)[..., None] if image.shape[2] > channels else image
 
 
 def check_levels(pixels: np.ndarray, intake: Intake, from_bytes: bool) -> None:
