@@ -11,11 +11,11 @@ from fastgen.cli.events_report import report_search
 from fastgen.events.search import search
 from fastgen.events.simulate import gather_scenes
 
-ITERATIONS = 7000
+ITERATIONS, SEEDS = 8000, range(4)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
-parser.add_argument("out", type=Path, help="a folder for the result and the report")
+parser.add_argument("out", type=Path, help="a folder for the report")
 options = parser.parse_args()
 
 graf, bikes, leuven, birdwoman, vitro = (
@@ -24,19 +24,20 @@ graf, bikes, leuven, birdwoman, vitro = (
 )
 training = ["shapes", "tiles", "patchwork", "astronaut", "patchwork", "coins"]
 training += [graf, bikes, leuven, birdwoman, vitro]
-held_out = ["patchwork", "astronaut", bikes, leuven]  # other films, and another patchwork
+held_out = ["shapes", "patchwork", "chelsea", "brick", "ihc", "gravel"]  # drawn anew, or not above
 
-with progress_bar("Annealing", ITERATIONS) as update:
+with progress_bar("Annealing", ITERATIONS * len(SEEDS)) as update:
     outcome = search(
-        list(gather_scenes(training, 0.8)),
+        list(gather_scenes(training, 1.5)),
         list(gather_scenes(held_out, 1.5, seed=1)),
         name="steady_events",
-        rate=0.048,
+        rate=0.065,
         iterations=ITERATIONS,
-        budget=280,
-        every_us=70_000,
+        seeds=SEEDS,
+        budget=240,
+        jobs=None,
         folder=options.out,
-        progress=lambda runs: update(runs[0].iteration, f"cost {runs[0].best_cost:.3f}"),
+        progress=lambda runs: update(sum(run.iteration for run in runs)),
     )
 report_search(outcome, options.out)
-outcome.best.design.save(options.out / "steady_events.json")
+outcome.best.design.save(Path(__file__).parents[2] / "generated" / "events" / "steady_events.json")

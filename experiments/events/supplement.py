@@ -43,7 +43,7 @@ def main():
     clips = REAL_PLANAR_CLIPS if options.data else ()
     posters = UNSEEN if options.seconds else ()
     groups = {
-        "simulated": [simulate(p, options.seconds, seed=1900 + n) for n, p in enumerate(posters)],
+        "simulated": [simulate(p, options.seconds, seed=2900 + n) for n, p in enumerate(posters)],
         "real": [load_scene(options.data / "events" / "clips" / f"{c}.npz") for c in clips],
         "own": [load_scene(path) for path in options.recordings],
     }

@@ -117,10 +117,10 @@ def train(
 @click.option(
     "--rate",
     type=click.FloatRange(0.001, 0.2),
-    default=0.05,
+    default=0.06,
     help="The share of events that are to be corners.",
 )
-@click.option("--start", show_default="FAST-9 and a saddle", help="A detector to start from.")
+@click.option("--start", show_default="a half ring", help="A detector to start from.")
 @click.option("--iterations", type=COUNT, default=2000)
 @click.option("--runs", type=COUNT, default=1)
 @click.option("--budget", type=COUNT, default=300, help="Operations for each cell of the surface.")

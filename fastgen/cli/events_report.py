@@ -161,13 +161,11 @@ def _side_by_side(pictures: Mapping[str, Image.Image]) -> Figure:
 
 
 def report_search(outcome: "Outcome", folder: Path) -> None:
-    entries = {"start": outcome.start}
-    entries |= {f"finalist {n}": entry for n, entry in enumerate(outcome.finalists, 1)}
-    chosen = next(name for name, entry in entries.items() if entry is outcome.best)
+    entries = {"start": outcome.start, "result": outcome.best}
     verdict = (
         "No run beat its start on the held-out scenes, so the result is the start."
         if outcome.best is outcome.start
-        else f"The result is {chosen}, which tracks best on the held-out scenes."
+        else f"The held-out cost fell from {outcome.start.cost:.3f} to {outcome.best.cost:.3f}."
     )
     summary = _summary({name: entry.results for name, entry in entries.items()})
     figure, axes = new_plot("iteration", "cost")
@@ -181,6 +179,6 @@ def report_search(outcome: "Outcome", folder: Path) -> None:
         name: {"cost": entry.cost, "results": list(map(asdict, entry.results))}
         for name, entry in entries.items()
     }
-    report.write(folder, {"chosen": chosen, "detectors": figures})
+    report.write(folder, {"detectors": figures})
     print_table(*summary)
     click.echo(f"\n{verdict}")

@@ -7,12 +7,14 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from fastgen.codegen.effort import operations
-from fastgen.events.cost import Cost, Repeatability, bursts
+from fastgen.events.cost import Cost, Repeatability
 from fastgen.events.designs import METHODS, Design, on_events
 from fastgen.events.evaluate import Result, detections, evaluate
 from fastgen.events.scene import Scene
+from fastgen.events.trials import looks
 from fastgen.images.steady import Candidate
 from fastgen.search import blends
 from fastgen.search.anneal import Problem, Run, Schedule
@@ -37,39 +39,18 @@ START = Detector(
 
 @dataclass(frozen=True)
 class Finalist:
-    """A detector at the wanted corner rate, with its results on the held-out scenes."""
+    """A detector at the wanted corner rate, with its cost and results on the held-out scenes."""
 
     design: Design
     cost: float
     results: list[Result]
-
-    @property
-    def error(self) -> float:
-        """The mean true error at 100 ms; a scene in which every window failed counts as 10 px."""
-        return float(np.mean([r.reprojection[100].true_error or 10 for r in self.results]))
-
-    @property
-    def failed(self) -> float:
-        return float(np.mean([r.reprojection[100].failed or 0 for r in self.results]))
-
-    @property
-    def lifetime(self) -> float:
-        return float(np.mean([result.lifetime for result in self.results]))
-
-    @property
-    def merit(self) -> float:
-        return self.lifetime * (1 - self.failed) / self.error
 
 
 @dataclass(frozen=True)
 class Outcome:
     runs: list[Run[Candidate]]
     start: Finalist
-    finalists: list[Finalist]
-
-    @property
-    def best(self) -> Finalist:
-        return max([self.start, *self.finalists], key=lambda finalist: finalist.merit)
+    best: Finalist  # the start itself, if no run beat it
 
 
 def mutate(candidate: Candidate, random: Random) -> Candidate:
@@ -109,7 +90,7 @@ def search(
     *,
     name: str = "searched",
     start: Detector = START,
-    rate: float = 0.05,
+    rate: float = 0.06,
     iterations: int = 2000,
     seeds: Sequence[int] = (0,),
     budget: int = BUDGET,
@@ -119,20 +100,16 @@ def search(
     folder: Path | None = None,
     progress: Callable[[list[Run[Candidate]]], None] | None = None,
 ) -> Outcome:
-    """Anneal on `training`, and then track on `held_out` to choose between the runs' milestones.
+    """Anneal on `training`, and choose between the runs' milestones on `held_out`.
 
     `rate` is the share of events that are corners. With a `folder`, runs resume from it.
     """
-    data = [list(bursts(scene, every_us)) for scene in training]
-    if not all(data):
-        raise ValueError("each scene of a search needs 0.3 s or more of events and homographies")
-    pixels = np.mean([scene.recording.width * scene.recording.height for scene in training])
-    measure = Repeatability(data, math.ceil(rate * pixels / _PIXELS_A_PEAK))
+    measure, check = (_measure(scenes, rate, every_us, jobs) for scenes in (training, held_out))
     problem = Problem(
         start=lambda _: Candidate(start),
         mutate=mutate,
         cost=Cost(measure, budget),
-        schedule=Schedule(iterations, hottest=0.008, cooling=2),
+        schedule=Schedule(iterations, hottest=0.004, cooling=2),
         encode=lambda candidate: candidate.detector.encode(),
         decode=lambda saved: Candidate(Detector.decode(saved)),
     )
@@ -157,8 +134,20 @@ def search(
         design = at_rate(on_events(name, image), held_out, rate)
         results = [evaluate(scene, design, intervals_ms=(100,)) for scene in held_out]
         origin = {"rate": rate, "iterations": iterations, "operations": operations(detector)}
-        return Finalist(replace(design, origin=origin), measure.cost(detector), results)
+        return Finalist(replace(design, origin=origin), check.cost(detector), results)
 
-    best_runs = sorted(runs, key=lambda run: run.best_cost)[:3]
-    found = dict.fromkeys(c.detector for run in best_runs for c in run.milestones[::-3])
-    return Outcome(runs, finalist(start), [finalist(d) for d in found if d != start])
+    milestones = [candidate.detector for run in runs for candidate in run.milestones]
+    best, first = min(dict.fromkeys([start, *milestones]), key=check.cost), finalist(start)
+    return Outcome(runs, first, first if best == start else finalist(best))
+
+
+def _measure(
+    scenes: Sequence[Scene], rate: float, every_us: int, jobs: int | None
+) -> Repeatability:
+    data = Parallel(jobs or -1, require="sharedmem")(
+        delayed(list)(looks(s, every_us)) for s in scenes
+    )
+    if not all(data):
+        raise ValueError("each scene of a search needs 0.3 s or more of events and homographies")
+    pixels = np.mean([scene.recording.width * scene.recording.height for scene in scenes])
+    return Repeatability(data, math.ceil(rate * pixels / _PIXELS_A_PEAK))

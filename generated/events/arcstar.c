@@ -11,8 +11,11 @@ typedef uint64_t any_word;
 #define PREFETCH(p) (void)(p)
 #endif
 #if defined(__GNUC__) && !defined(__clang__)
-/* Loops over lanes are meant to become vector code, and none to become a call to libc. */
-#pragma GCC optimize("tree-vectorize", "no-tree-loop-distribute-patterns")
+/* Loops over lanes are meant to become vector code, and none to become a call to libc. A fused
+   multiply and add would round differently from one CPU to the next. */
+#pragma GCC optimize("tree-vectorize", "no-tree-loop-distribute-patterns", "fp-contract=off")
+#elif defined(__clang__)
+#pragma STDC FP_CONTRACT OFF
 #endif
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

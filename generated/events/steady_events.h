@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-#define STEADY_EVENTS_THRESHOLD 39
+#define STEADY_EVENTS_THRESHOLD 63
 
 typedef struct {
     int64_t t;     /* microseconds */

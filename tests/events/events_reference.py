@@ -142,10 +142,11 @@ def speed_invariant(events, width, height):
 
 def decaying(events, width, height):
     surface = np.zeros(((height + 1) // 2 + 4, (width + 1) // 2 + 4), int)
-    for _, x, y, p in in_order(events):
+    for turn, (_, x, y, p) in enumerate(in_order(events)):
         window = surface[y // 2 : y // 2 + 5, x // 2 : x // 2 + 5]
-        window -= (window + 64) // 128
-        window[2, 2] += 192 if p else -192
+        row = window[(turn + 2) % 5]
+        row -= (row // 8 * 5 + 8) // 16
+        window[2, 2] = np.clip(window[2, 2] + (192 if p else -192), -32000, 32000)
     return np.clip(128 + surface[2:-2, 2:-2] // 64, 0, 255)
 
 

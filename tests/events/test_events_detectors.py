@@ -195,7 +195,34 @@ def test_peaks_last_on_a_small_slow_and_noisy_sensor():
     result = evaluate(scene, "steady_events", intervals_ms=(100,))
     assert result.lifetime > 0.19
     assert result.reprojection[100].failed < 0.25
-    assert result.reprojection[100].true_error < 4.5
+    assert result.reprojection[100].true_error < 1.5
+
+
+@pytest.mark.parametrize("speed", [200, 1000, 5000])
+def test_a_peak_keeps_its_place_on_a_ring_at_any_speed(speed):
+    """A ring fires at the moments when it crosses a pixel's centre."""
+    y, x = np.mgrid[:64, :256].reshape(2, -1)
+    x, y = x[abs(y - 30.3) < 4], y[abs(y - 30.3) < 4]
+    half_chord = np.sqrt(4**2 - (y - 30.3) ** 2)
+    t = np.rint(np.r_[x - half_chord, x + half_chord].repeat(3) / speed * 1e6).astype(int)
+    x, y, p = np.r_[x, x].repeat(3), np.r_[y, y].repeat(3), np.repeat([1, 0], 3 * len(x))
+    stream = events.from_columns(t, x, y, p)[np.argsort(t, kind="stable")]
+    points = events.Tracker(256, 64).process(
+        stream, events.detector("steady_events", 256, 64).process(stream)
+    )
+    longest = points[points["id"] == np.bincount(points["id"]).argmax()]
+    assert np.ptp(longest["x"]) > 150
+    assert np.std(longest["x"] - speed * longest["t"] / 1e6) < 1
+    assert np.std(longest["y"]) < 1
+
+
+def test_a_hot_pixel_in_a_scene_is_no_corner():
+    scene, t = small_scene().recording.events, np.arange(0, 400_000, 200)
+    stream = np.concatenate([scene, events.from_columns(t, 0 * t + 40, 0 * t + 30, t % 600 > 0)])
+    stream = stream[np.argsort(stream["t"], kind="stable")]
+    corners = stream[run("steady_events", stream)]
+    assert np.sum((corners["x"] == 40) & (corners["y"] == 30)) < 20
+    assert len(corners) > 0.7 * run("steady_events", scene).sum()
 
 
 def test_an_image_detector_file_runs_on_events(tmp_path):

@@ -10,13 +10,14 @@ from events_reference import small_scene
 
 from fastgen import events
 from fastgen.events import search, train
-from fastgen.events.cost import Repeatability, bursts
+from fastgen.events.cost import Repeatability
 from fastgen.events.designs import Design, load_design
 from fastgen.events.evaluate import evaluate
 from fastgen.events.forest import from_scikit
 from fastgen.events.scene import frame_image, load_scene, save_scene
 from fastgen.events.simulate import Sensor, simulate
 from fastgen.events.surfaces import PATCH_SURFACES
+from fastgen.events.trials import looks
 from fastgen.trees.detector import Detector
 from fastgen.trees.paths import chain
 from fastgen.trees.tree import Answer
@@ -110,7 +111,7 @@ def test_the_compiled_forest_equals_scikit_learn(surface):
 
 
 def test_the_cost_prefers_corners_to_edges():
-    measure = Repeatability([list(bursts(small_scene(), 30_000))], corners=8)
+    measure = Repeatability([list(looks(small_scene(), 30_000))], corners=8)
     edges = Detector((chain([((2, 0), Answer.BRIGHTER)]),))
     assert measure.cost(search.START) < measure.cost(edges) - 0.3
     assert pickle.loads(pickle.dumps(measure)).cost(edges) == measure.cost(edges)
@@ -125,12 +126,11 @@ def test_the_threshold_is_set_for_the_rate():
 def test_a_search_improves_on_a_poor_start():
     edges = Detector((chain([((2, 0), Answer.BRIGHTER)]),))
     outcome = search.search([small_scene()], [small_scene()], start=edges, iterations=60)
-    assert outcome.runs[0].best_cost < outcome.start.cost - 0.1
-    assert outcome.best.merit >= outcome.start.merit
+    assert outcome.best.cost < outcome.start.cost - 0.1
 
 
 def test_steady_events_tracks_better_than_evfast():
     scene = simulate("astronaut", 0.5, speeds=(100, 300), seed=99)
     steady, evfast = (evaluate(scene, n, intervals_ms=(100,)) for n in ("steady_events", "evfast"))
-    assert steady.reprojection[100].true_error < 0.8 * evfast.reprojection[100].true_error
-    assert steady.lifetime > 1.2 * evfast.lifetime
+    assert steady.reprojection[100].true_error < 0.5 * evfast.reprojection[100].true_error
+    assert steady.lifetime > 1.5 * evfast.lifetime
