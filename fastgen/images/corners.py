@@ -15,6 +15,13 @@ class Corners:
     def __len__(self) -> int:
         return len(self.score)
 
+    def __getitem__(self, index: slice | np.ndarray) -> "Corners":
+        """Keep some, by a slice, an array of indices or an array of bools."""
+        if not isinstance(index, slice) and np.ndim(index) != 1:
+            raise TypeError("index corners by a slice or an array; for single ones, use corners.xy")
+        scale = None if self.scale is None else self.scale[index]
+        return Corners(self.xy[index], self.score[index], scale)
+
     def to_points(self) -> np.ndarray:
         """Return float32 of shape (N, 1, 2), as OpenCV's optical flow takes it."""
         return self.xy.astype(np.float32).reshape(-1, 1, 2)

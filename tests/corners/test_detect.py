@@ -243,6 +243,21 @@ def test_shrinking_is_bilinear(factor, dtype, backend, monkeypatch):
     assert np.abs(small - expected).max() < np.iinfo(dtype).max / 200
 
 
+def test_corners_can_be_narrowed():
+    corners = fast9.detect_pyramid(texture(0, 90, 120), levels=2, threshold=5)
+    coarse = corners[corners.scale > 1]
+    assert 0 < len(coarse) < len(corners)
+    assert np.array_equal(coarse.xy, corners.xy[corners.scale > 1])
+    assert np.array_equal(corners[:3].score, corners.score[:3])
+    with pytest.raises(TypeError, match=r"corners\.xy"):
+        corners[0]
+
+
+def test_a_mask_in_the_place_of_the_threshold_is_named():
+    with pytest.raises(TypeError, match="mask="):
+        fast9.detect(np.zeros((9, 9), np.uint8), np.ones((9, 9), np.uint8))
+
+
 def test_corners_go_into_opencv():
     frame = fastgen.read_image(sample_paths()[0])[:300]
     corners = fast9.detect(frame, max_corners=100)
