@@ -244,7 +244,7 @@ def test_shrinking_is_bilinear(factor, dtype, backend, monkeypatch):
 
 
 def test_corners_can_be_narrowed():
-    corners = fast9.detect_pyramid(texture(0, 90, 120), levels=2, threshold=5)
+    corners = fast9.detect_pyramid(texture(90, 120), levels=2, threshold=5)
     coarse = corners[corners.scale > 1]
     assert 0 < len(coarse) < len(corners)
     assert np.array_equal(coarse.xy, corners.xy[corners.scale > 1])
