@@ -59,7 +59,7 @@ class CornerDetector:
         subpixel     refine positions by a parabola through the scores
         """
         pixels = grey_rows(image)
-        if type(threshold) is np.ndarray:  # OpenCV's detect takes its mask here
+        if isinstance(threshold, np.ndarray):  # OpenCV's detect takes its mask here
             raise TypeError("the threshold must be a whole number; give a mask as mask=")
         if grid is not None and isinstance(grid, (list, np.ndarray)):
             grid = tuple(grid)
