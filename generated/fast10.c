@@ -277,6 +277,11 @@ static inline void *slot(const row_ring *ring, int y)
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
 }
 
+static inline mark_set *marks_of(const detection *run, int y, ptrdiff_t x, size_t lanes)
+{
+    return (mark_set *)slot(&run->promising, y) + (size_t)x / (MARKS * lanes);
+}
+
 /* How far up and down from a corner the trees' scores matter, and the image's pixels. */
 #define SCORES_REACH (1 + PLAN.score_reach)
 #define PIXELS_REACH (SCORES_REACH + PLAN.border + PLAN.image_reach)
@@ -376,10 +381,14 @@ static void reset_grid(detection *run)
     }
 }
 
-/* Field by field, or compilers for small CPUs call memcpy. */
+/* Compilers for small CPUs would call memcpy, so there corners are written field by field. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && __SIZEOF_POINTER__ == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define WIDE_STORES
+#endif
+
 static inline void move(fast10_corner *to, const fast10_corner *from)
 {
-#if defined(__GNUC__) && __SIZEOF_POINTER__ == 8 && defined(__OPTIMIZE__)
+#ifdef WIDE_STORES
     *to = *from;
 #else
     to->x = from->x, to->y = from->y, to->score = from->score;
@@ -389,8 +398,13 @@ static inline void move(fast10_corner *to, const fast10_corner *from)
 
 static inline void set_corner(fast10_corner *corner, int x, int y, int32_t score, int cell)
 {
+#ifdef WIDE_STORES
+    const uint64_t place = (uint64_t)y << 32 | (uint32_t)x, rest = (uint64_t)cell << 32 | (uint32_t)score;
+    __builtin_memcpy(corner, &place, 8), __builtin_memcpy((char *)corner + 8, &rest, 8);
+#else
     corner->x = x, corner->y = y, corner->score = score;
     corner->cell = (uint16_t)cell, corner->dx = corner->dy = 0;
+#endif
 }
 
 /* Move down to the cells of row y, and say whether they are new. */
@@ -593,16 +607,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -614,7 +632,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -750,9 +768,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -767,17 +784,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -788,7 +800,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx512(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -825,6 +837,9 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -909,16 +924,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -930,7 +949,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1066,9 +1085,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1083,17 +1101,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1104,7 +1117,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx512(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1141,6 +1154,9 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1230,16 +1246,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1251,7 +1271,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1390,9 +1410,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1407,17 +1426,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1428,7 +1442,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1465,6 +1479,9 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1552,16 +1569,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1573,7 +1594,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1712,9 +1733,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1729,17 +1749,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1750,7 +1765,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1787,6 +1802,9 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1878,16 +1896,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1899,7 +1921,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2037,9 +2059,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2054,15 +2075,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2073,7 +2089,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_sse2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2110,6 +2126,9 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2197,16 +2216,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2218,7 +2241,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2358,9 +2381,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2375,15 +2397,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2394,7 +2411,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_sse2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2431,6 +2448,9 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2521,16 +2541,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2542,7 +2566,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2679,9 +2703,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2696,15 +2719,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2715,7 +2733,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_neon(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2752,6 +2770,9 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2837,16 +2858,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2858,7 +2883,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2995,9 +3020,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3012,15 +3036,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3031,7 +3050,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_neon(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3068,6 +3087,9 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3157,16 +3179,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3178,7 +3204,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3314,9 +3340,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3331,15 +3356,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3350,7 +3370,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_wasm(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3387,6 +3407,9 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3471,16 +3494,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3492,7 +3519,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3628,9 +3655,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3645,15 +3671,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3664,7 +3685,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_wasm(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3701,6 +3722,9 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3788,16 +3812,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3809,7 +3837,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3945,9 +3973,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3962,15 +3989,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3981,7 +4003,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_plain(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4018,6 +4040,9 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -4102,16 +4127,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -4123,7 +4152,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -4259,9 +4288,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST10_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4276,15 +4304,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4295,7 +4318,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_plain(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4332,6 +4355,9 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {

@@ -258,6 +258,11 @@ static inline void *slot(const row_ring *ring, int y)
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
 }
 
+static inline mark_set *marks_of(const detection *run, int y, ptrdiff_t x, size_t lanes)
+{
+    return (mark_set *)slot(&run->promising, y) + (size_t)x / (MARKS * lanes);
+}
+
 /* How far up and down from a corner the trees' scores matter, and the image's pixels. */
 #define SCORES_REACH (1 + PLAN.score_reach)
 #define PIXELS_REACH (SCORES_REACH + PLAN.border + PLAN.image_reach)
@@ -357,10 +362,14 @@ static void reset_grid(detection *run)
     }
 }
 
-/* Field by field, or compilers for small CPUs call memcpy. */
+/* Compilers for small CPUs would call memcpy, so there corners are written field by field. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && __SIZEOF_POINTER__ == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define WIDE_STORES
+#endif
+
 static inline void move(fast11_corner *to, const fast11_corner *from)
 {
-#if defined(__GNUC__) && __SIZEOF_POINTER__ == 8 && defined(__OPTIMIZE__)
+#ifdef WIDE_STORES
     *to = *from;
 #else
     to->x = from->x, to->y = from->y, to->score = from->score;
@@ -370,8 +379,13 @@ static inline void move(fast11_corner *to, const fast11_corner *from)
 
 static inline void set_corner(fast11_corner *corner, int x, int y, int32_t score, int cell)
 {
+#ifdef WIDE_STORES
+    const uint64_t place = (uint64_t)y << 32 | (uint32_t)x, rest = (uint64_t)cell << 32 | (uint32_t)score;
+    __builtin_memcpy(corner, &place, 8), __builtin_memcpy((char *)corner + 8, &rest, 8);
+#else
     corner->x = x, corner->y = y, corner->score = score;
     corner->cell = (uint16_t)cell, corner->dx = corner->dy = 0;
+#endif
 }
 
 /* Move down to the cells of row y, and say whether they are new. */
@@ -574,16 +588,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -595,7 +613,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -731,9 +749,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -748,17 +765,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -769,7 +781,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx512(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -806,6 +818,9 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -890,16 +905,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -911,7 +930,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1047,9 +1066,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1064,17 +1082,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1085,7 +1098,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx512(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1122,6 +1135,9 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1211,16 +1227,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1232,7 +1252,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1371,9 +1391,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1388,17 +1407,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1409,7 +1423,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1446,6 +1460,9 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1533,16 +1550,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1554,7 +1575,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1693,9 +1714,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1710,17 +1730,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1731,7 +1746,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1768,6 +1783,9 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1859,16 +1877,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1880,7 +1902,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2018,9 +2040,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2035,15 +2056,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2054,7 +2070,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_sse2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2091,6 +2107,9 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2178,16 +2197,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2199,7 +2222,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2339,9 +2362,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2356,15 +2378,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2375,7 +2392,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_sse2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2412,6 +2429,9 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2502,16 +2522,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2523,7 +2547,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2660,9 +2684,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2677,15 +2700,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2696,7 +2714,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_neon(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2733,6 +2751,9 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2818,16 +2839,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2839,7 +2864,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2976,9 +3001,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2993,15 +3017,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3012,7 +3031,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_neon(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3049,6 +3068,9 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3138,16 +3160,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3159,7 +3185,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3295,9 +3321,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3312,15 +3337,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3331,7 +3351,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_wasm(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3368,6 +3388,9 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3452,16 +3475,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3473,7 +3500,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3609,9 +3636,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3626,15 +3652,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3645,7 +3666,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_wasm(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3682,6 +3703,9 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3769,16 +3793,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3790,7 +3818,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3926,9 +3954,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3943,15 +3970,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3962,7 +3984,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_plain(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3999,6 +4021,9 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -4083,16 +4108,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -4104,7 +4133,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -4240,9 +4269,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4257,15 +4285,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4276,7 +4299,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_plain(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4313,6 +4336,9 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {

@@ -276,6 +276,11 @@ static inline void *slot(const row_ring *ring, int y)
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
 }
 
+static inline mark_set *marks_of(const detection *run, int y, ptrdiff_t x, size_t lanes)
+{
+    return (mark_set *)slot(&run->promising, y) + (size_t)x / (MARKS * lanes);
+}
+
 /* How far up and down from a corner the trees' scores matter, and the image's pixels. */
 #define SCORES_REACH (1 + PLAN.score_reach)
 #define PIXELS_REACH (SCORES_REACH + PLAN.border + PLAN.image_reach)
@@ -375,10 +380,14 @@ static void reset_grid(detection *run)
     }
 }
 
-/* Field by field, or compilers for small CPUs call memcpy. */
+/* Compilers for small CPUs would call memcpy, so there corners are written field by field. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && __SIZEOF_POINTER__ == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define WIDE_STORES
+#endif
+
 static inline void move(fast12_corner *to, const fast12_corner *from)
 {
-#if defined(__GNUC__) && __SIZEOF_POINTER__ == 8 && defined(__OPTIMIZE__)
+#ifdef WIDE_STORES
     *to = *from;
 #else
     to->x = from->x, to->y = from->y, to->score = from->score;
@@ -388,8 +397,13 @@ static inline void move(fast12_corner *to, const fast12_corner *from)
 
 static inline void set_corner(fast12_corner *corner, int x, int y, int32_t score, int cell)
 {
+#ifdef WIDE_STORES
+    const uint64_t place = (uint64_t)y << 32 | (uint32_t)x, rest = (uint64_t)cell << 32 | (uint32_t)score;
+    __builtin_memcpy(corner, &place, 8), __builtin_memcpy((char *)corner + 8, &rest, 8);
+#else
     corner->x = x, corner->y = y, corner->score = score;
     corner->cell = (uint16_t)cell, corner->dx = corner->dy = 0;
+#endif
 }
 
 /* Move down to the cells of row y, and say whether they are new. */
@@ -592,16 +606,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -613,7 +631,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -749,9 +767,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -766,17 +783,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -787,7 +799,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx512(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -824,6 +836,9 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -908,16 +923,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -929,7 +948,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1065,9 +1084,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1082,17 +1100,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1103,7 +1116,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx512(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1140,6 +1153,9 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1229,16 +1245,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1250,7 +1270,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1389,9 +1409,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1406,17 +1425,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1427,7 +1441,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1464,6 +1478,9 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1551,16 +1568,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1572,7 +1593,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1711,9 +1732,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1728,17 +1748,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1749,7 +1764,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1786,6 +1801,9 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1877,16 +1895,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1898,7 +1920,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2036,9 +2058,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2053,15 +2074,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2072,7 +2088,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_sse2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2109,6 +2125,9 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2196,16 +2215,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2217,7 +2240,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2357,9 +2380,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2374,15 +2396,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2393,7 +2410,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_sse2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2430,6 +2447,9 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2520,16 +2540,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2541,7 +2565,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2678,9 +2702,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2695,15 +2718,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2714,7 +2732,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_neon(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2751,6 +2769,9 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2836,16 +2857,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2857,7 +2882,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2994,9 +3019,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3011,15 +3035,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3030,7 +3049,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_neon(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3067,6 +3086,9 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3156,16 +3178,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3177,7 +3203,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3313,9 +3339,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3330,15 +3355,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3349,7 +3369,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_wasm(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3386,6 +3406,9 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3470,16 +3493,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3491,7 +3518,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3627,9 +3654,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3644,15 +3670,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3663,7 +3684,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_wasm(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3700,6 +3721,9 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3787,16 +3811,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3808,7 +3836,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3944,9 +3972,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3961,15 +3988,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3980,7 +4002,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_plain(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4017,6 +4039,9 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -4101,16 +4126,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -4122,7 +4151,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -4258,9 +4287,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4275,15 +4303,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4294,7 +4317,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_plain(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4331,6 +4354,9 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {

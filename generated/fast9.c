@@ -257,6 +257,11 @@ static inline void *slot(const row_ring *ring, int y)
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
 }
 
+static inline mark_set *marks_of(const detection *run, int y, ptrdiff_t x, size_t lanes)
+{
+    return (mark_set *)slot(&run->promising, y) + (size_t)x / (MARKS * lanes);
+}
+
 /* How far up and down from a corner the trees' scores matter, and the image's pixels. */
 #define SCORES_REACH (1 + PLAN.score_reach)
 #define PIXELS_REACH (SCORES_REACH + PLAN.border + PLAN.image_reach)
@@ -356,10 +361,14 @@ static void reset_grid(detection *run)
     }
 }
 
-/* Field by field, or compilers for small CPUs call memcpy. */
+/* Compilers for small CPUs would call memcpy, so there corners are written field by field. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && __SIZEOF_POINTER__ == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define WIDE_STORES
+#endif
+
 static inline void move(fast9_corner *to, const fast9_corner *from)
 {
-#if defined(__GNUC__) && __SIZEOF_POINTER__ == 8 && defined(__OPTIMIZE__)
+#ifdef WIDE_STORES
     *to = *from;
 #else
     to->x = from->x, to->y = from->y, to->score = from->score;
@@ -369,8 +378,13 @@ static inline void move(fast9_corner *to, const fast9_corner *from)
 
 static inline void set_corner(fast9_corner *corner, int x, int y, int32_t score, int cell)
 {
+#ifdef WIDE_STORES
+    const uint64_t place = (uint64_t)y << 32 | (uint32_t)x, rest = (uint64_t)cell << 32 | (uint32_t)score;
+    __builtin_memcpy(corner, &place, 8), __builtin_memcpy((char *)corner + 8, &rest, 8);
+#else
     corner->x = x, corner->y = y, corner->score = score;
     corner->cell = (uint16_t)cell, corner->dx = corner->dy = 0;
+#endif
 }
 
 /* Move down to the cells of row y, and say whether they are new. */
@@ -573,16 +587,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -594,7 +612,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -730,9 +748,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST9_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -747,17 +764,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -768,7 +780,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx512(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -805,6 +817,9 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -889,16 +904,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -910,7 +929,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1046,9 +1065,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST9_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1063,17 +1081,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1084,7 +1097,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx512(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1121,6 +1134,9 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1210,16 +1226,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1231,7 +1251,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1370,9 +1390,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST9_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1387,17 +1406,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1408,7 +1422,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1445,6 +1459,9 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1532,16 +1549,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1553,7 +1574,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1692,9 +1713,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST9_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1709,17 +1729,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1730,7 +1745,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1767,6 +1782,9 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1858,16 +1876,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1879,7 +1901,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2017,9 +2039,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST9_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2034,15 +2055,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2053,7 +2069,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_sse2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2090,6 +2106,9 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2177,16 +2196,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2198,7 +2221,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2338,9 +2361,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST9_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2355,15 +2377,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2374,7 +2391,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_sse2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2411,6 +2428,9 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2501,16 +2521,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2522,7 +2546,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2659,9 +2683,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST9_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2676,15 +2699,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2695,7 +2713,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_neon(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2732,6 +2750,9 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2817,16 +2838,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2838,7 +2863,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2975,9 +3000,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST9_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2992,15 +3016,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3011,7 +3030,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_neon(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3048,6 +3067,9 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3137,16 +3159,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3158,7 +3184,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3294,9 +3320,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST9_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3311,15 +3336,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3330,7 +3350,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_wasm(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3367,6 +3387,9 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3451,16 +3474,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3472,7 +3499,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3608,9 +3635,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST9_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3625,15 +3651,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3644,7 +3665,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_wasm(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3681,6 +3702,9 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3768,16 +3792,20 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3789,7 +3817,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3925,9 +3953,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST9_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3942,15 +3969,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3961,7 +3983,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_plain(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3998,6 +4020,9 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -4082,16 +4107,20 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
-            const ptrdiff_t x = at < last ? at : last;
-            FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
+        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        open = all & *marks_of(run, y - 2, start, V_LANES);
+        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
+            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             BOUND_0(margin);
             V_STORE(out + at, skipped);
-            open += open + (V_ABOVE(margin, bar) != 0);
+            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
         }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -4103,7 +4132,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -4239,9 +4268,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST9_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4256,15 +4284,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4275,7 +4298,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_plain(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4312,6 +4335,9 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {

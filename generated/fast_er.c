@@ -1307,6 +1307,11 @@ static inline void *slot(const row_ring *ring, int y)
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
 }
 
+static inline mark_set *marks_of(const detection *run, int y, ptrdiff_t x, size_t lanes)
+{
+    return (mark_set *)slot(&run->promising, y) + (size_t)x / (MARKS * lanes);
+}
+
 /* How far up and down from a corner the trees' scores matter, and the image's pixels. */
 #define SCORES_REACH (1 + PLAN.score_reach)
 #define PIXELS_REACH (SCORES_REACH + PLAN.border + PLAN.image_reach)
@@ -1406,10 +1411,14 @@ static void reset_grid(detection *run)
     }
 }
 
-/* Field by field, or compilers for small CPUs call memcpy. */
+/* Compilers for small CPUs would call memcpy, so there corners are written field by field. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && __SIZEOF_POINTER__ == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define WIDE_STORES
+#endif
+
 static inline void move(fast_er_corner *to, const fast_er_corner *from)
 {
-#if defined(__GNUC__) && __SIZEOF_POINTER__ == 8 && defined(__OPTIMIZE__)
+#ifdef WIDE_STORES
     *to = *from;
 #else
     to->x = from->x, to->y = from->y, to->score = from->score;
@@ -1419,8 +1428,13 @@ static inline void move(fast_er_corner *to, const fast_er_corner *from)
 
 static inline void set_corner(fast_er_corner *corner, int x, int y, int32_t score, int cell)
 {
+#ifdef WIDE_STORES
+    const uint64_t place = (uint64_t)y << 32 | (uint32_t)x, rest = (uint64_t)cell << 32 | (uint32_t)score;
+    __builtin_memcpy(corner, &place, 8), __builtin_memcpy((char *)corner + 8, &rest, 8);
+#else
     corner->x = x, corner->y = y, corner->score = score;
     corner->cell = (uint16_t)cell, corner->dx = corner->dy = 0;
+#endif
 }
 
 /* Move down to the cells of row y, and say whether they are new. */
@@ -1665,6 +1679,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -1676,7 +1691,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -1814,9 +1829,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1831,17 +1845,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1852,7 +1861,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx512(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1889,6 +1898,9 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2015,6 +2027,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2026,7 +2039,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2164,9 +2177,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2181,17 +2193,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -2202,7 +2209,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx512(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2239,6 +2246,9 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2370,6 +2380,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2381,7 +2392,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2522,9 +2533,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2539,17 +2549,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -2560,7 +2565,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2597,6 +2602,9 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2726,6 +2734,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -2737,7 +2746,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -2878,9 +2887,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2895,17 +2903,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -2916,7 +2919,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2953,6 +2956,9 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3086,6 +3092,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3097,7 +3104,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3237,9 +3244,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3254,15 +3260,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3273,7 +3274,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_sse2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3310,6 +3311,9 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3438,6 +3442,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3449,7 +3454,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3590,9 +3595,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3607,15 +3611,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3626,7 +3625,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_sse2(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3663,6 +3662,9 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3795,6 +3797,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -3806,7 +3809,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -3945,9 +3948,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3962,15 +3964,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3981,7 +3978,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_neon(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4018,6 +4015,9 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -4145,6 +4145,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -4156,7 +4157,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -4295,9 +4296,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4312,15 +4312,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4331,7 +4326,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_neon(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4368,6 +4363,9 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -4499,6 +4497,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -4510,7 +4509,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -4648,9 +4647,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4665,15 +4663,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4684,7 +4677,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_wasm(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4721,6 +4714,9 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -4847,6 +4843,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -4858,7 +4855,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -4996,9 +4993,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -5013,15 +5009,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -5032,7 +5023,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_wasm(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -5069,6 +5060,9 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -5198,6 +5192,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -5209,7 +5204,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -5347,9 +5342,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -5364,15 +5358,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -5383,7 +5372,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_plain(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -5420,6 +5409,9 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -5546,6 +5538,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
+            FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
             hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
@@ -5557,7 +5550,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
+    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
 }
 
 #undef V_TARGET
@@ -5695,9 +5688,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -5712,15 +5704,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -5731,7 +5718,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_plain(const detection *run, int y, int start)
 {
-    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
+    return *marks_of(run, y, start, V_LANES);
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -5768,6 +5755,9 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
+    for (int y = 0; y <= run->promising.mask; y++)
+        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
+            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {

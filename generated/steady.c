@@ -658,6 +658,11 @@ static inline void *slot(const row_ring *ring, int y)
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
 }
 
+static inline mark_set *marks_of(const detection *run, int y, ptrdiff_t x, size_t lanes)
+{
+    return (mark_set *)slot(&run->promising, y) + (size_t)x / (MARKS * lanes);
+}
+
 /* How far up and down from a corner the trees' scores matter, and the image's pixels. */
 #define SCORES_REACH (1 + PLAN.score_reach)
 #define PIXELS_REACH (SCORES_REACH + PLAN.border + PLAN.image_reach)
@@ -757,10 +762,14 @@ static void reset_grid(detection *run)
     }
 }
 
-/* Field by field, or compilers for small CPUs call memcpy. */
+/* Compilers for small CPUs would call memcpy, so there corners are written field by field. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && __SIZEOF_POINTER__ == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define WIDE_STORES
+#endif
+
 static inline void move(steady_corner *to, const steady_corner *from)
 {
-#if defined(__GNUC__) && __SIZEOF_POINTER__ == 8 && defined(__OPTIMIZE__)
+#ifdef WIDE_STORES
     *to = *from;
 #else
     to->x = from->x, to->y = from->y, to->score = from->score;
@@ -770,8 +779,13 @@ static inline void move(steady_corner *to, const steady_corner *from)
 
 static inline void set_corner(steady_corner *corner, int x, int y, int32_t score, int cell)
 {
+#ifdef WIDE_STORES
+    const uint64_t place = (uint64_t)y << 32 | (uint32_t)x, rest = (uint64_t)cell << 32 | (uint32_t)score;
+    __builtin_memcpy(corner, &place, 8), __builtin_memcpy((char *)corner + 8, &rest, 8);
+#else
     corner->x = x, corner->y = y, corner->score = score;
     corner->cell = (uint16_t)cell, corner->dx = corner->dy = 0;
+#endif
 }
 
 /* Move down to the cells of row y, and say whether they are new. */
@@ -1262,9 +1276,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1279,17 +1292,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1716,9 +1724,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
     const uint32_t *bars = (const uint32_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1733,17 +1740,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -2177,9 +2179,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2194,17 +2195,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -2635,9 +2631,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
     const uint32_t *bars = (const uint32_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2652,17 +2647,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < 4; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -3096,9 +3086,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3113,15 +3102,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3553,9 +3537,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
     const uint32_t *bars = (const uint32_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3570,15 +3553,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4010,9 +3988,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4027,15 +4004,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4462,9 +4434,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
     const uint32_t *bars = (const uint32_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4479,15 +4450,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4917,9 +4883,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4934,15 +4899,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -5367,9 +5327,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
     const uint32_t *bars = (const uint32_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -5384,15 +5343,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -5820,9 +5774,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -5837,15 +5790,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -6270,9 +6218,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
     const uint32_t *bars = (const uint32_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_PLATEAU);
-    V_MASK peaks[MARKS];
-    uint16_t places[MARKS * V_LANES + 4];
-    mark_set hits = 0;
+    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + BATCH];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -6287,15 +6234,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        peaks[i] = V_ABOVE(V_LOAD(row + x), bar);
-        hits |= BIT_IF(peaks[i], FIRST_BIT(open));
-    }
-    for (; hits; hits &= hits - 1) {
-        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
-        const int i = FIRST_MARK(hits);
-        V_MASK left = peaks[i];
+        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < (V_LANES > 1 ? 4 : 1); k++, left &= left - 1)
+            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
