@@ -39,6 +39,7 @@ TEXTS = {
     + ";;;;\n",
     "numpy.savetxt": lines("{t:.18e} {x:.18e} {y:.18e} {q:.18e}\n"),
     "pandas": lines('7,{t},{x}.0,{y}.0,{b},"a, b"\n', ",t,x,y,p,note\n"),
+    "other delimiters in a note": lines('{t},{x},{y},{p},"a; b|c"\n', "t,x,y,p,note\n"),
     "decimal commas and spaces": lines("{s:.6f} {x} {y} {p}\r").replace(".", ","),
     "quoted decimal commas": lines('"{s:.6f}",{x},{y},{p}\n').replace(".", ","),
     "comments": lines("0,{t},{x},{y},{p} # kept\n#0,1,2,3,1\n\n", "n,t,x,y,p\n"),
@@ -88,6 +89,8 @@ def test_text_that_would_be_misread_is_refused(tmp_path):
     for text, message in [
         (TEXTS["time last"][:-5], "cut short"),
         ("x,y,p,t\n61,31,1,43,499029\n", "line 2 has 5 values"),
+        ('t,x,y,p\n"43499029,61,31,1"\n', "line 2 has 1 values"),
+        ("note,t,x,y,p\nrun #1,43499029,61,31,1\n", "line 2 has 1 values"),
     ]:
         (tmp_path / "a.csv").write_bytes(text.encode())
         with pytest.raises(ValueError, match=message):

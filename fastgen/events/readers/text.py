@@ -66,7 +66,9 @@ def _delimiter(line: str) -> str:
     words = line.split()
     if len(words) >= 4 and "\t" not in line and all(map(_NUMBER.fullmatch, words)):
         return "," if words[0].endswith(",") else " "
-    return next((mark for mark in ";\t|," if mark in line), " ")
+    # Four values need three delimiters; a mark that is rarer may be part of a note.
+    marks = (mark for least in (3, 1) for mark in ";\t|," if line.count(mark) >= least)
+    return next(marks, " ")
 
 
 def _cells(line: str) -> list[str]:
@@ -86,9 +88,10 @@ def _read_preamble(file: TextIO) -> _Layout:
     for number, line in enumerate(islice(_lines(file), MAX_PREAMBLE)):
         cells = _cells(_COMMENT.sub("", line))
         numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+        garbled = cells and len(re.findall(r"\d+", line)) >= 4  # an event that was split wrongly
         if size := _SIZE.fullmatch(" ".join(cells)):
             layout = replace(layout, size=(int(size[1]), int(size[2])))
-        elif numbers >= 3 or (layout.used and numbers):
+        elif numbers >= 3 or (layout.used and (numbers or garbled)):
             if not 4 <= len(cells) <= layout.headings:
                 raise ValueError(
                     f"line {number + 1} has {len(cells)} values; there must be four, "
