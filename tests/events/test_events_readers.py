@@ -40,6 +40,7 @@ TEXTS = {
     "numpy.savetxt": lines("{t:.18e} {x:.18e} {y:.18e} {q:.18e}\n"),
     "pandas": lines('7,{t},{x}.0,{y}.0,{b},"a, b"\n', ",t,x,y,p,note\n"),
     "other delimiters in a note": lines('{t},{x},{y},{p},"a; b|c"\n', "t,x,y,p,note\n"),
+    "a lone quote in a note": lines('1/2" lens,{t},{x},{y},{p}\n', "note,t,x,y,p\n"),
     "decimal commas and spaces": lines("{s:.6f} {x} {y} {p}\r").replace(".", ","),
     "quoted decimal commas": lines('"{s:.6f}",{x},{y},{p}\n').replace(".", ","),
     "comments": lines("0,{t},{x},{y},{p} # kept\n#0,1,2,3,1\n\n", "n,t,x,y,p\n"),
