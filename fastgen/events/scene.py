@@ -15,7 +15,7 @@ from fastgen.events.readers import READERS, Stream, stream
 from fastgen.events.recording import Recording
 from fastgen.files import PathLike, read_text, replacing, write_text
 from fastgen.images.files import read_image
-from fastgen.matrices import read_matrix
+from fastgen.matrices import read_matrix, read_numbers
 from fastgen.tables import read_table
 
 T = TypeVar("T", bound=Timeline)
@@ -78,7 +78,7 @@ def read_camera(path: Path) -> Camera:
         given = dict(zip(table.columns, rows[0], strict=True)) if len(rows) == 1 else {}
         numbers = [given.get(name, 0.0) for name in names]
     else:
-        numbers = read_matrix(path).ravel().tolist()
+        numbers = read_numbers(path).tolist()
     if len(numbers) not in (4, 8, 9) or min(numbers[:4]) <= 0 or max(numbers[4:], default=0) > 99:
         raise ValueError(f"{path} must hold fx fy cx cy, and then k1 k2 p1 p2 k3 if known")
     return Camera(*numbers)

@@ -9,7 +9,7 @@ import numpy as np
 from fastgen.files import PathLike
 from fastgen.images.files import SUFFIXES, is_image, read_image, visible_files
 from fastgen.images.scenes import Scene, Warp, planar_scene
-from fastgen.matrices import read_matrix
+from fastgen.matrices import read_numbers
 
 MAX_NESTING = 8
 _HOMOGRAPHY = re.compile(r"h(?:1to(\d+)p?|_1_(\d+))(?:\.txt|\.csv)?", re.IGNORECASE)
@@ -74,7 +74,7 @@ def _read_planar(folder: Path) -> Scene:
 
 
 def read_homography(path: Path) -> np.ndarray:
-    numbers = read_matrix(path)
+    numbers = read_numbers(path)
     if numbers.size != 9:
         raise ValueError(f"{path} must hold a 3x3 homography: nine numbers, not {numbers.size}")
     if np.linalg.matrix_rank(matrix := numbers.reshape(3, 3)) < 3:

@@ -103,6 +103,8 @@ def test_a_shift_repeats_fully_even_when_cropped(layout, tmp_path):
         "H = np.array([[0.9, -0.25, 12.5],\n  [0.125, 1.5, -3],\n  [1e-4, 0, 1]])",
         '"0,9","-0,25","12,5"\n"0,125","1,5",-3\n"1,00E-04",0,1',
         'Homography 1 to 2\n"0.9","-0.25","12.5"\n"0.125","1.5","-3"\n"1e-4","0","1"\n',
+        "[ 0.9  -0.25  12.5  0.125  1.5  -3.  0.0001\n  0.  1. ]",
+        "Infrared pair\n0.9 -0.25 12.5\n0.125 1.5 -3\n// the last row\n1e-4 0 1\n",
     ],
 )
 def test_a_homography_as_people_save_it(text, tmp_path):
