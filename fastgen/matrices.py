@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastgen.files import read_text
 
-_COMMENT = re.compile(r"(?:[#%]|//).*")
+COMMENT = re.compile(r"(?:[#%]|//).*")
 # As in `H = np.array([`.
 _NAME = re.compile(r"(?m)^[ \t]*+(?:\w++[ \t]*+=[ \t]*+(?:np\.)?)?(?:array\(|(?=\[))")
 # Lines above the numbers that start with a word, or hold none.
@@ -41,7 +41,7 @@ def read_matrix(path: Path) -> NDArray[np.float64]:
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Numbered lines of numbers, with any brackets and separators, and perhaps decimal commas."""
-    text = _NAME.sub("", _COMMENT.sub("", read_text(path))) + "\n"
+    text = _NAME.sub("", COMMENT.sub("", read_text(path))) + "\n"
     title = _TITLE.match(text)
     assert title
     text = _QUOTED_DECIMAL.sub(r"\1.\2", text[title.end() :])

@@ -15,7 +15,7 @@ from fastgen.events.readers import READERS, Stream, stream
 from fastgen.events.recording import Recording
 from fastgen.files import PathLike, read_text, replacing, write_text
 from fastgen.images.files import read_image
-from fastgen.matrices import read_matrix, read_numbers
+from fastgen.matrices import COMMENT, read_matrix, read_numbers
 from fastgen.tables import read_table
 
 T = TypeVar("T", bound=Timeline)
@@ -72,7 +72,7 @@ def load_scene(path: PathLike, **reading: Any) -> Scene:
 def read_camera(path: Path) -> Camera:
     """Read fx fy cx cy and any of k1 k2 p1 p2 k3, in that order or under a header."""
     names = [field.name for field in fields(Camera)]
-    if re.search(r"(?im)^[^#\n]*\bfx\b", read_text(path)):
+    if re.search(r"(?i)\bfx\b", COMMENT.sub("", read_text(path))):
         table = read_table(path, names[:4], optional=names[4:])
         rows = table.numbers(*table.columns).tolist()
         given = dict(zip(table.columns, rows[0], strict=True)) if len(rows) == 1 else {}
