@@ -1,4 +1,4 @@
-"""The event search's cost: how well a detector's corners repeat through time."""
+"""The event search's cost: what a detector's corners are worth as the starts of tracks."""
 
 import math
 from collections.abc import Sequence
@@ -21,14 +21,14 @@ _SAMPLING_ERROR = 0.015
 
 
 @dataclass
-class Repeatability:
+class Worth:
     """The worth of the strongest `corners` of each look, with all scenes counting alike."""
 
     scenes: Sequence[Sequence[Look]]
     corners: int
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Repeatability, (self.scenes, self.corners)
+        return Worth, (self.scenes, self.corners)
 
     def __post_init__(self) -> None:
         self._looks = [look for scene in self.scenes for look in scene]
@@ -52,11 +52,11 @@ class Repeatability:
 
 
 class Cost:
-    """Repeatability within a budget of operations. A sample of the data rejects most mutants."""
+    """Worth within a budget of operations. A sample of the data rejects most mutants."""
 
-    def __init__(self, measure: Repeatability, budget: int) -> None:
+    def __init__(self, measure: Worth, budget: int) -> None:
         self._measure, self._budget = measure, budget
-        sample = Repeatability([scene[::4] for scene in measure.scenes], measure.corners)
+        sample = Worth([scene[::4] for scene in measure.scenes], measure.corners)
         self._on_sample, self._on_all = (lru_cache(64)(part.cost) for part in (sample, measure))
 
     def __reduce__(self) -> tuple[Any, ...]:

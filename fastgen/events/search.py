@@ -10,7 +10,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from fastgen.codegen.effort import operations
-from fastgen.events.cost import Cost, Repeatability
+from fastgen.events.cost import Cost, Worth
 from fastgen.events.designs import METHODS, Design, on_events
 from fastgen.events.evaluate import Result, detections, evaluate
 from fastgen.events.scene import Scene
@@ -141,13 +141,11 @@ def search(
     return Outcome(runs, first, first if best == start else finalist(best))
 
 
-def _measure(
-    scenes: Sequence[Scene], rate: float, every_us: int, jobs: int | None
-) -> Repeatability:
+def _measure(scenes: Sequence[Scene], rate: float, every_us: int, jobs: int | None) -> Worth:
     data = Parallel(jobs or -1, require="sharedmem")(
         delayed(list)(looks(s, every_us)) for s in scenes
     )
     if not all(data):
         raise ValueError("each scene of a search needs 0.3 s or more of events and homographies")
     pixels = np.mean([scene.recording.width * scene.recording.height for scene in scenes])
-    return Repeatability(data, math.ceil(rate * pixels / _PIXELS_A_PEAK))
+    return Worth(data, math.ceil(rate * pixels / _PIXELS_A_PEAK))

@@ -10,7 +10,7 @@ from events_reference import small_scene
 
 from fastgen import events
 from fastgen.events import search, train
-from fastgen.events.cost import Repeatability
+from fastgen.events.cost import Worth
 from fastgen.events.designs import Design, load_design
 from fastgen.events.evaluate import evaluate
 from fastgen.events.forest import from_scikit
@@ -111,7 +111,7 @@ def test_the_compiled_forest_equals_scikit_learn(surface):
 
 
 def test_the_cost_prefers_corners_to_edges():
-    measure = Repeatability([list(looks(small_scene(), 30_000))], corners=8)
+    measure = Worth([list(looks(small_scene(), 30_000))], corners=8)
     edges = Detector((chain([((2, 0), Answer.BRIGHTER)]),))
     assert measure.cost(search.START) < measure.cost(edges) - 0.3
     assert pickle.loads(pickle.dumps(measure)).cost(edges) == measure.cost(edges)
