@@ -22,6 +22,7 @@ T = TypeVar("T", bound=Timeline)
 Frame = tuple[int, NDArray[np.uint8] | Path]  # a time, and an image or its file
 
 _REGION_COLUMNS = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
+_OTHER_DISTORTION = re.compile(r"(?i)\b(?:(?:d|dist[a-z_]*)[_\[]?\d|k_?[04-6]|xi)\b")
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,10 @@ def load_scene(path: PathLike, **reading: Any) -> Scene:
 def read_camera(path: Path) -> Camera:
     """Read fx fy cx cy and any of k1 k2 p1 p2 k3, in that order or under a header."""
     names = [field.name for field in fields(Camera)]
-    if re.search(r"(?i)\bfx\b", COMMENT.sub("", read_text(path))):
+    text = COMMENT.sub("", read_text(path))
+    if re.search(r"(?i)\bfx\b", text):
+        if other := _OTHER_DISTORTION.search(text):
+            raise ValueError(f"{path} has {other[0]}; give the distortion as k1 k2 p1 p2 k3")
         table = read_table(path, names[:4], optional=names[4:])
         rows = table.numbers(*table.columns).tolist()
         given = dict(zip(table.columns, rows[0], strict=True)) if len(rows) == 1 else {}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -68,14 +69,15 @@ def read_found(path: PathLike) -> dict[str, Found]:
     return {name: strongest_first(numbers[rows]) for name, rows in _rows_by_name(table).items()}
 
 
-def _rows_by_name(table: Table) -> dict[str, list[int]]:
+def _rows_by_name(table: Table, images: Sequence[str] = ()) -> dict[str, list[int]]:
     named: dict[str, list[int]] = defaultdict(list)
     for row, name in enumerate(table.columns.get("image", [""] * len(table))):
         named[name].append(row)
     if "" in named and "image" in table.columns:
         raise ValueError(f"{table.where(named[''][0])}: the image's name is missing")
     for name in [name for name in named if name.casefold() in TOTALS]:
-        if named[name] == [len(table) - 1]:
+        is_image = name.casefold() in (Path(image).stem.casefold() for image in images)
+        if named[name] == [len(table) - 1] and not is_image:
             del named[name]
     # A quote in front of = + - or @ is what keeps a spreadsheet from seeing a formula.
     for name in [name for name in named if name.startswith(("'=", "'+", "'-", "'@"))]:
@@ -84,7 +86,7 @@ def _rows_by_name(table: Table) -> dict[str, list[int]]:
 
 
 def _rows_by_image(table: Table, images: Sequence[str]) -> dict[str, list[int]]:
-    named = _rows_by_name(table)
+    named = _rows_by_name(table, images)
     groups = {
         image: [row for name in names for row in named.pop(name)]
         for image, names in match_names(named, images).items()

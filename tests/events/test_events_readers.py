@@ -135,6 +135,20 @@ def test_a_calibration_as_people_save_it(text, tmp_path):
     assert read_camera(tmp_path / "calib.txt") == Camera(200.5, 199.5, 120, 90, -0.25)
 
 
+@pytest.mark.parametrize("name", ["d0", "dist_1", "D[0]", "k4"])
+def test_distortion_under_another_name_is_not_dropped(name, tmp_path):
+    (tmp_path / "calib.txt").write_text(f"fx,fy,cx,cy,{name}\n200,200,120,90,-0.25")
+    with pytest.raises(ValueError, match="give the distortion as"):
+        read_camera(tmp_path / "calib.txt")
+
+
+@pytest.mark.parametrize("rows", ['t_us,x,y,p\n"12,345",1,2,1', "t_us;x;y;p\n12.345;1;2;1"])
+def test_thousands_in_times_are_not_taken_for_decimals(rows, tmp_path):
+    (tmp_path / "a.csv").write_text(rows)
+    with pytest.raises(ValueError, match="thousands"):
+        events.read(tmp_path / "a.csv", **SIZE)
+
+
 @pytest.mark.parametrize("first", ["130 101", "130,101", "%geometry:130,101", "% geometry 130x101"])
 def test_text_may_state_its_size(first, tmp_path):
     (tmp_path / "a.csv").write_bytes(f"{first}\n{TEXTS['time last']}".encode())

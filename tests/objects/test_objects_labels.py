@@ -35,6 +35,11 @@ def test_saved_forms_give_the_same_points(tmp_path, text):
     assert labels[IMAGES[0]].size.tolist() == [[5, 6] if "w" in text else [0, 0]]
 
 
+def test_an_image_may_be_named_as_a_row_of_totals_is(tmp_path):
+    labels = objects.read_labels(write(tmp_path, "image,x,y\na,1,2\nsum,3,4"), ["a.png", "sum.png"])
+    assert labels["sum.png"].xy.tolist() == [[3, 4]]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -25,6 +25,8 @@ def interpret(blocks: Iterable[Columns], hints: Hints) -> Iterator[Events]:
         order = order or _column_order(block)
         t, x, y, p = (block[order.index(name)] for name in "txyp")
         unit = unit or _time_unit(t)
+        if not count and unit in ("us", "ns") and np.abs(t).max() < 1000 and (t % 1).any():
+            raise ValueError("the times seem to hold thousands separators; save them without")
         if hints.time_unit or unit != "us":  # else a later fraction shows the guess to be wrong
             t = _microseconds(t, unit)
         yield from_columns(t, x, y, p, first_index=count)
