@@ -236,6 +236,7 @@ typedef struct {
     int first, end, y;        /* the rows to report, and the first of them in this step */
     int32_t threshold;
     int32_t lowest; /* scores under this need not be exact */
+    int busy;       /* whether the last row had so many corners that the bound would skip too little */
 
     row_ring pixels, scores;
     row_ring parts;     /* each tree's scores for one row */
@@ -274,11 +275,6 @@ static inline void copy(void *to, const void *from, size_t size)
 static inline void *slot(const row_ring *ring, int y)
 {
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
-}
-
-static inline mark_set *marks_of(const detection *run, int y, ptrdiff_t x, size_t lanes)
-{
-    return (mark_set *)slot(&run->promising, y) + (size_t)x / (MARKS * lanes);
 }
 
 /* How far up and down from a corner the trees' scores matter, and the image's pixels. */
@@ -322,7 +318,7 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
     run->quota = (size_t)(o->max_corners ? o->max_corners : o->grid_rows ? run->cells : 0);
     /* Culling raises the bars, but with a grid it costs more and raises only one row of cells. */
     run->pool_limit = (run->cells > 1 ? 4 : 2) * run->quota + (size_t)run->cells;
-    run->map = NULL, run->corners = NULL, run->capacity = run->count = 0;
+    run->map = NULL, run->corners = NULL, run->capacity = run->count = 0, run->busy = 0;
     return 1;
 }
 
@@ -593,7 +589,7 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -603,35 +599,38 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
     fetch_window_8_avx512(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
-        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
-        open = all & *marks_of(run, y - 2, start, V_LANES);
-        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
-            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
-            FETCH_AHEAD(ahead + at);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
-        }
+        if (run->busy)
+            open = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        else
+            for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
+                const ptrdiff_t x = at < last ? at : last;
+                FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+                BOUND_0(margin);
+                V_STORE(out + at, skipped);
+                open += open + (V_ABOVE(margin, bar) != 0);
+            }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -799,7 +798,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx512(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -836,9 +835,6 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -910,7 +906,7 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -920,35 +916,38 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
     fetch_window_16_avx512(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
-        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
-        open = all & *marks_of(run, y - 2, start, V_LANES);
-        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
-            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
-            FETCH_AHEAD(ahead + at);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
-        }
+        if (run->busy)
+            open = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        else
+            for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
+                const ptrdiff_t x = at < last ? at : last;
+                FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+                BOUND_0(margin);
+                V_STORE(out + at, skipped);
+                open += open + (V_ABOVE(margin, bar) != 0);
+            }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -1116,7 +1115,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx512(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1153,9 +1152,6 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1232,7 +1228,7 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -1242,35 +1238,38 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
     fetch_window_8_avx2(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
-        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
-        open = all & *marks_of(run, y - 2, start, V_LANES);
-        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
-            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
-            FETCH_AHEAD(ahead + at);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
-        }
+        if (run->busy)
+            open = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        else
+            for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
+                const ptrdiff_t x = at < last ? at : last;
+                FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+                BOUND_0(margin);
+                V_STORE(out + at, skipped);
+                open += open + (V_ABOVE(margin, bar) != 0);
+            }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -1441,7 +1440,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx2(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1478,9 +1477,6 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1555,7 +1551,7 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -1565,35 +1561,38 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
     fetch_window_16_avx2(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
-        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
-        open = all & *marks_of(run, y - 2, start, V_LANES);
-        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
-            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
-            FETCH_AHEAD(ahead + at);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
-        }
+        if (run->busy)
+            open = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        else
+            for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
+                const ptrdiff_t x = at < last ? at : last;
+                FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+                BOUND_0(margin);
+                V_STORE(out + at, skipped);
+                open += open + (V_ABOVE(margin, bar) != 0);
+            }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -1764,7 +1763,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx2(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1801,9 +1800,6 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -1882,7 +1878,7 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -1892,35 +1888,38 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
     fetch_window_8_sse2(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
-        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
-        open = all & *marks_of(run, y - 2, start, V_LANES);
-        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
-            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
-            FETCH_AHEAD(ahead + at);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
-        }
+        if (run->busy)
+            open = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        else
+            for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
+                const ptrdiff_t x = at < last ? at : last;
+                FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+                BOUND_0(margin);
+                V_STORE(out + at, skipped);
+                open += open + (V_ABOVE(margin, bar) != 0);
+            }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2088,7 +2087,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_sse2(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2125,9 +2124,6 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2202,7 +2198,7 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -2212,35 +2208,38 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
     fetch_window_16_sse2(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
-        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
-        open = all & *marks_of(run, y - 2, start, V_LANES);
-        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
-            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
-            FETCH_AHEAD(ahead + at);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
-        }
+        if (run->busy)
+            open = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        else
+            for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
+                const ptrdiff_t x = at < last ? at : last;
+                FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+                BOUND_0(margin);
+                V_STORE(out + at, skipped);
+                open += open + (V_ABOVE(margin, bar) != 0);
+            }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2410,7 +2409,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_sse2(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2447,9 +2446,6 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2527,7 +2523,7 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -2537,35 +2533,38 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
     fetch_window_8_neon(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
-        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
-        open = all & *marks_of(run, y - 2, start, V_LANES);
-        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
-            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
-            FETCH_AHEAD(ahead + at);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
-        }
+        if (run->busy)
+            open = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        else
+            for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
+                const ptrdiff_t x = at < last ? at : last;
+                FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+                BOUND_0(margin);
+                V_STORE(out + at, skipped);
+                open += open + (V_ABOVE(margin, bar) != 0);
+            }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2732,7 +2731,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_neon(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2769,9 +2768,6 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2844,7 +2840,7 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -2854,35 +2850,38 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
     fetch_window_16_neon(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
-        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
-        open = all & *marks_of(run, y - 2, start, V_LANES);
-        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
-            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
-            FETCH_AHEAD(ahead + at);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
-        }
+        if (run->busy)
+            open = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        else
+            for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
+                const ptrdiff_t x = at < last ? at : last;
+                FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+                BOUND_0(margin);
+                V_STORE(out + at, skipped);
+                open += open + (V_ABOVE(margin, bar) != 0);
+            }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -3049,7 +3048,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_neon(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3086,9 +3085,6 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3165,7 +3161,7 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -3175,35 +3171,38 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
     fetch_window_8_wasm(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
-        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
-        open = all & *marks_of(run, y - 2, start, V_LANES);
-        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
-            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
-            FETCH_AHEAD(ahead + at);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
-        }
+        if (run->busy)
+            open = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        else
+            for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
+                const ptrdiff_t x = at < last ? at : last;
+                FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+                BOUND_0(margin);
+                V_STORE(out + at, skipped);
+                open += open + (V_ABOVE(margin, bar) != 0);
+            }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -3369,7 +3368,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_wasm(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3406,9 +3405,6 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3480,7 +3476,7 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -3490,35 +3486,38 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
     fetch_window_16_wasm(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
-        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
-        open = all & *marks_of(run, y - 2, start, V_LANES);
-        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
-            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
-            FETCH_AHEAD(ahead + at);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
-        }
+        if (run->busy)
+            open = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        else
+            for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
+                const ptrdiff_t x = at < last ? at : last;
+                FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+                BOUND_0(margin);
+                V_STORE(out + at, skipped);
+                open += open + (V_ABOVE(margin, bar) != 0);
+            }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -3684,7 +3683,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_wasm(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3721,9 +3720,6 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3798,7 +3794,7 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -3808,35 +3804,38 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
     fetch_window_8_plain(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
-        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
-        open = all & *marks_of(run, y - 2, start, V_LANES);
-        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
-            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
-            FETCH_AHEAD(ahead + at);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
-        }
+        if (run->busy)
+            open = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        else
+            for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
+                const ptrdiff_t x = at < last ? at : last;
+                FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+                BOUND_0(margin);
+                V_STORE(out + at, skipped);
+                open += open + (V_ABOVE(margin, bar) != 0);
+            }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -4002,7 +4001,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_plain(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4039,9 +4038,6 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -4113,7 +4109,7 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -4123,35 +4119,38 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
     fetch_window_16_plain(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
-        /* Texture goes on from row to row, so below a hit the bound would be wasted. */
-        const mark_set all = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
-        open = all & *marks_of(run, y - 2, start, V_LANES);
-        for (mark_set quiet = all ^ open; quiet; quiet &= quiet - 1) {
-            const ptrdiff_t at = start + FIRST_MARK(quiet) * V_LANES, x = at < last ? at : last;
-            FETCH_AHEAD(ahead + at);
-            BOUND_0(margin);
-            V_STORE(out + at, skipped);
-            open |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(quiet));
-        }
+        if (run->busy)
+            open = (mark_set)-1 >> (MARKS - 1 - (size_t)(end - 1 - start) / V_LANES);
+        else
+            for (ptrdiff_t at = (end - 1) & -V_LANES; at >= start; at -= V_LANES) {
+                const ptrdiff_t x = at < last ? at : last;
+                FETCH_AHEAD(ahead + (start + end - at)); /* forwards, which memory prefers */
+                BOUND_0(margin);
+                V_STORE(out + at, skipped);
+                open += open + (V_ABOVE(margin, bar) != 0);
+            }
         for (; open; open &= open - 1) {
             const ptrdiff_t i = FIRST_MARK(open), at = start + i * V_LANES;
             ptrdiff_t x = at < last ? at : last;
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -4317,7 +4316,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_plain(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4354,9 +4353,6 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {

@@ -1267,6 +1267,7 @@ typedef struct {
     int first, end, y;        /* the rows to report, and the first of them in this step */
     int32_t threshold;
     int32_t lowest; /* scores under this need not be exact */
+    int busy;       /* whether the last row had so many corners that the bound would skip too little */
 
     row_ring pixels, scores;
     row_ring parts;     /* each tree's scores for one row */
@@ -1305,11 +1306,6 @@ static inline void copy(void *to, const void *from, size_t size)
 static inline void *slot(const row_ring *ring, int y)
 {
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
-}
-
-static inline mark_set *marks_of(const detection *run, int y, ptrdiff_t x, size_t lanes)
-{
-    return (mark_set *)slot(&run->promising, y) + (size_t)x / (MARKS * lanes);
 }
 
 /* How far up and down from a corner the trees' scores matter, and the image's pixels. */
@@ -1353,7 +1349,7 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
     run->quota = (size_t)(o->max_corners ? o->max_corners : o->grid_rows ? run->cells : 0);
     /* Culling raises the bars, but with a grid it costs more and raises only one row of cells. */
     run->pool_limit = (run->cells > 1 ? 4 : 2) * run->quota + (size_t)run->cells;
-    run->map = NULL, run->corners = NULL, run->capacity = run->count = 0;
+    run->map = NULL, run->corners = NULL, run->capacity = run->count = 0, run->busy = 0;
     return 1;
 }
 
@@ -1654,7 +1650,7 @@ V_TARGET OUT_OF_LINE static void sieve_8_avx512(const uint8_t *const *window, pt
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -1664,6 +1660,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
     fetch_window_8_avx512(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
@@ -1682,16 +1679,18 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx512(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_8_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -1861,7 +1860,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx512(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -1898,9 +1897,6 @@ V_TARGET static ptrdiff_t scan_8_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2002,7 +1998,7 @@ V_TARGET OUT_OF_LINE static void sieve_16_avx512(const uint16_t *const *window, 
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -2012,6 +2008,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
     fetch_window_16_avx512(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
@@ -2030,16 +2027,18 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx512(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_16_avx512(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2209,7 +2208,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx512(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2246,9 +2245,6 @@ V_TARGET static ptrdiff_t scan_16_avx512(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx512(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2355,7 +2351,7 @@ V_TARGET OUT_OF_LINE static void sieve_8_avx2(const uint8_t *const *window, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -2365,6 +2361,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
     fetch_window_8_avx2(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
@@ -2383,16 +2380,18 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_avx2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_8_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2565,7 +2564,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_avx2(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2602,9 +2601,6 @@ V_TARGET static ptrdiff_t scan_8_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -2709,7 +2705,7 @@ V_TARGET OUT_OF_LINE static void sieve_16_avx2(const uint16_t *const *window, pt
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -2719,6 +2715,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
     fetch_window_16_avx2(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
@@ -2737,16 +2734,18 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_avx2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_16_avx2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -2919,7 +2918,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_avx2(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -2956,9 +2955,6 @@ V_TARGET static ptrdiff_t scan_16_avx2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_avx2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3067,7 +3063,7 @@ V_TARGET OUT_OF_LINE static void sieve_8_sse2(const uint8_t *const *window, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -3077,6 +3073,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
     fetch_window_8_sse2(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
@@ -3095,16 +3092,18 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_sse2(detection *run, int y, uint8_t **out)
 {
-    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_8_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -3274,7 +3273,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_sse2(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3311,9 +3310,6 @@ V_TARGET static ptrdiff_t scan_8_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3417,7 +3413,7 @@ V_TARGET OUT_OF_LINE static void sieve_16_sse2(const uint16_t *const *window, pt
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -3427,6 +3423,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
     fetch_window_16_sse2(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
@@ -3445,16 +3442,18 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_sse2(detection *run, int y, uint16_t **out)
 {
-    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_16_sse2(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -3625,7 +3624,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_sse2(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -3662,9 +3661,6 @@ V_TARGET static ptrdiff_t scan_16_sse2(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_sse2(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -3772,7 +3768,7 @@ V_TARGET OUT_OF_LINE static void sieve_8_neon(const uint8_t *const *window, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -3782,6 +3778,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
     fetch_window_8_neon(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
@@ -3800,16 +3797,18 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_neon(detection *run, int y, uint8_t **out)
 {
-    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_8_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -3978,7 +3977,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_neon(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4015,9 +4014,6 @@ V_TARGET static ptrdiff_t scan_8_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -4120,7 +4116,7 @@ V_TARGET OUT_OF_LINE static void sieve_16_neon(const uint16_t *const *window, pt
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -4130,6 +4126,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
     fetch_window_16_neon(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
@@ -4148,16 +4145,18 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_neon(detection *run, int y, uint16_t **out)
 {
-    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_16_neon(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -4326,7 +4325,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_neon(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4363,9 +4362,6 @@ V_TARGET static ptrdiff_t scan_16_neon(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_neon(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -4472,7 +4468,7 @@ V_TARGET OUT_OF_LINE static void sieve_8_wasm(const uint8_t *const *window, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -4482,6 +4478,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
     fetch_window_8_wasm(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
@@ -4500,16 +4497,18 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_wasm(detection *run, int y, uint8_t **out)
 {
-    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_8_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -4677,7 +4676,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_wasm(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -4714,9 +4713,6 @@ V_TARGET static ptrdiff_t scan_8_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -4818,7 +4814,7 @@ V_TARGET OUT_OF_LINE static void sieve_16_wasm(const uint16_t *const *window, pt
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -4828,6 +4824,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
     fetch_window_16_wasm(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
@@ -4846,16 +4843,18 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_wasm(detection *run, int y, uint16_t **out)
 {
-    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_16_wasm(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -5023,7 +5022,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_wasm(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -5060,9 +5059,6 @@ V_TARGET static ptrdiff_t scan_16_wasm(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_wasm(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -5167,7 +5163,7 @@ V_TARGET OUT_OF_LINE static void sieve_8_plain(const uint8_t *const *window, ptr
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -5177,6 +5173,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
     fetch_window_8_plain(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
@@ -5195,16 +5192,18 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_8_plain(detection *run, int y, uint8_t **out)
 {
-    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_8_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -5372,7 +5371,7 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_8_plain(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -5409,9 +5408,6 @@ V_TARGET static ptrdiff_t scan_8_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint8_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_8_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {
@@ -5513,7 +5509,7 @@ V_TARGET OUT_OF_LINE static void sieve_16_plain(const uint16_t *const *window, p
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = greater(run->inner - V_LANES, 0); /* the image has no room after its rows */
@@ -5523,6 +5519,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
     fetch_window_16_plain(run, y, window);
     (void)lowest, (void)promising, (void)ahead;
     const V bar = V_SPLAT(lowest), skipped = V_SPLAT(SKIPPED(lowest));
+    ptrdiff_t passed = 0;
     for (ptrdiff_t start = from; start < to; start += MARKS * V_LANES) {
         const ptrdiff_t end = lesser((int)start + MARKS * V_LANES, (int)to);
         mark_set open = 0, hits = 0;
@@ -5541,16 +5538,18 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
             FETCH_AHEAD(ahead + at);
             MARGIN_0(margin);
             V_STORE(out + x, V_SUBS(margin, V_SPLAT(1)));
-            hits |= BIT_IF(V_ABOVE(margin, bar), FIRST_BIT(open));
+            const int hit = V_ABOVE(margin, bar) != 0;
+            hits |= BIT_IF(hit, FIRST_BIT(open)), passed += hit;
         }
         *promising++ = hits;
     }
+    run->busy = 5 * V_LANES * passed > 2 * (to - from);
 }
 
 /* Write each tree's scores for row y to its row of `out`. */
 V_TARGET static void score_trees_16_plain(detection *run, int y, uint16_t **out)
 {
-    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], marks_of(run, y, 0, V_LANES));
+    tree0_16_plain(run, y, 0, run->inner, run->lowest, out[0], (mark_set *)slot(&run->promising, y));
 }
 
 #undef V_TARGET
@@ -5718,7 +5717,7 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
 /* Mark the vectors of row y, from `start` on, that may hold a corner. */
 V_TARGET static inline mark_set promising_16_plain(const detection *run, int y, int start)
 {
-    return *marks_of(run, y, start, V_LANES);
+    return ((const mark_set *)slot(&run->promising, y))[(unsigned)start / (MARKS * V_LANES)];
 }
 
 /* Give all columns the bar of the first cell in this row of cells. */
@@ -5755,9 +5754,6 @@ V_TARGET static ptrdiff_t scan_16_plain(detection *run)
 {
     for (int x = -1; x <= run->width; x += V_LANES)
         V_PUT((uint16_t *)run->zeros + x, V_SPLAT(0));
-    for (int y = 0; y <= run->promising.mask; y++)
-        for (int x = 0; x < run->inner; x += MARKS * V_LANES)
-            *(volatile mark_set *)marks_of(run, y, x, V_LANES) = 0;
     level_bars_16_plain(run);
     /* The first steps report nothing: they only fill the rings. */
     for (run->y = run->first - 2 * PIXELS_REACH; run->y < run->end; run->y += STEP_ROWS) {

@@ -618,6 +618,7 @@ typedef struct {
     int first, end, y;        /* the rows to report, and the first of them in this step */
     int32_t threshold;
     int32_t lowest; /* scores under this need not be exact */
+    int busy;       /* whether the last row had so many corners that the bound would skip too little */
 
     row_ring pixels, scores;
     row_ring parts;     /* each tree's scores for one row */
@@ -656,11 +657,6 @@ static inline void copy(void *to, const void *from, size_t size)
 static inline void *slot(const row_ring *ring, int y)
 {
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
-}
-
-static inline mark_set *marks_of(const detection *run, int y, ptrdiff_t x, size_t lanes)
-{
-    return (mark_set *)slot(&run->promising, y) + (size_t)x / (MARKS * lanes);
 }
 
 /* How far up and down from a corner the trees' scores matter, and the image's pixels. */
@@ -704,7 +700,7 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
     run->quota = (size_t)(o->max_corners ? o->max_corners : o->grid_rows ? run->cells : 0);
     /* Culling raises the bars, but with a grid it costs more and raises only one row of cells. */
     run->pool_limit = (run->cells > 1 ? 4 : 2) * run->quota + (size_t)run->cells;
-    run->map = NULL, run->corners = NULL, run->capacity = run->count = 0;
+    run->map = NULL, run->corners = NULL, run->capacity = run->count = 0, run->busy = 0;
     return 1;
 }
 
@@ -1009,7 +1005,7 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1027,7 +1023,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_8_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1044,7 +1040,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptr
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_8_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1061,7 +1057,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptr
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_8_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1078,7 +1074,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptr
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree4_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree4_8_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1457,7 +1453,7 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1475,7 +1471,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, pt
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_16_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1492,7 +1488,7 @@ V_TARGET OUT_OF_LINE static void tree1_16_avx512(const detection *run, int y, pt
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_16_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1509,7 +1505,7 @@ V_TARGET OUT_OF_LINE static void tree2_16_avx512(const detection *run, int y, pt
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_16_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1526,7 +1522,7 @@ V_TARGET OUT_OF_LINE static void tree3_16_avx512(const detection *run, int y, pt
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree4_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree4_16_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1910,7 +1906,7 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1928,7 +1924,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_8_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1945,7 +1941,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_8_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1962,7 +1958,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_8_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1979,7 +1975,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree4_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree4_8_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2362,7 +2358,7 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2380,7 +2376,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_16_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2397,7 +2393,7 @@ V_TARGET OUT_OF_LINE static void tree1_16_avx2(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_16_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2414,7 +2410,7 @@ V_TARGET OUT_OF_LINE static void tree2_16_avx2(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_16_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2431,7 +2427,7 @@ V_TARGET OUT_OF_LINE static void tree3_16_avx2(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree4_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree4_16_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2818,7 +2814,7 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2836,7 +2832,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_8_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2853,7 +2849,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_8_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2870,7 +2866,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_8_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2887,7 +2883,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree4_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree4_8_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3267,7 +3263,7 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3285,7 +3281,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_16_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3302,7 +3298,7 @@ V_TARGET OUT_OF_LINE static void tree1_16_sse2(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_16_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3319,7 +3315,7 @@ V_TARGET OUT_OF_LINE static void tree2_16_sse2(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_16_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3336,7 +3332,7 @@ V_TARGET OUT_OF_LINE static void tree3_16_sse2(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree4_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree4_16_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3721,7 +3717,7 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3739,7 +3735,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_8_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3756,7 +3752,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_8_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3773,7 +3769,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_8_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3790,7 +3786,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree4_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree4_8_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -4167,7 +4163,7 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -4185,7 +4181,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_16_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -4202,7 +4198,7 @@ V_TARGET OUT_OF_LINE static void tree1_16_neon(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_16_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -4219,7 +4215,7 @@ V_TARGET OUT_OF_LINE static void tree2_16_neon(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_16_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -4236,7 +4232,7 @@ V_TARGET OUT_OF_LINE static void tree3_16_neon(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree4_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree4_16_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -4617,7 +4613,7 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -4635,7 +4631,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_8_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -4652,7 +4648,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_8_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -4669,7 +4665,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_8_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -4686,7 +4682,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree4_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree4_8_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5061,7 +5057,7 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5079,7 +5075,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_16_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5096,7 +5092,7 @@ V_TARGET OUT_OF_LINE static void tree1_16_wasm(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_16_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5113,7 +5109,7 @@ V_TARGET OUT_OF_LINE static void tree2_16_wasm(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_16_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5130,7 +5126,7 @@ V_TARGET OUT_OF_LINE static void tree3_16_wasm(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree4_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree4_16_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5508,7 +5504,7 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5526,7 +5522,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_8_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5543,7 +5539,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_8_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5560,7 +5556,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_8_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5577,7 +5573,7 @@ V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree4_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree4_8_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5952,7 +5948,7 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5970,7 +5966,7 @@ V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptr
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_16_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -5987,7 +5983,7 @@ V_TARGET OUT_OF_LINE static void tree1_16_plain(const detection *run, int y, ptr
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_16_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -6004,7 +6000,7 @@ V_TARGET OUT_OF_LINE static void tree2_16_plain(const detection *run, int y, ptr
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_16_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -6021,7 +6017,7 @@ V_TARGET OUT_OF_LINE static void tree3_16_plain(const detection *run, int y, ptr
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree4_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree4_16_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;

@@ -200,6 +200,7 @@ typedef struct {
     int first, end, y;        /* the rows to report, and the first of them in this step */
     int32_t threshold;
     int32_t lowest; /* scores under this need not be exact */
+    int busy;       /* whether the last row had so many corners that the bound would skip too little */
 
     row_ring pixels, scores;
     row_ring parts;     /* each tree's scores for one row */
@@ -238,11 +239,6 @@ static inline void copy(void *to, const void *from, size_t size)
 static inline void *slot(const row_ring *ring, int y)
 {
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
-}
-
-static inline mark_set *marks_of(const detection *run, int y, ptrdiff_t x, size_t lanes)
-{
-    return (mark_set *)slot(&run->promising, y) + (size_t)x / (MARKS * lanes);
 }
 
 /* How far up and down from a corner the trees' scores matter, and the image's pixels. */
@@ -286,7 +282,7 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
     run->quota = (size_t)(o->max_corners ? o->max_corners : o->grid_rows ? run->cells : 0);
     /* Culling raises the bars, but with a grid it costs more and raises only one row of cells. */
     run->pool_limit = (run->cells > 1 ? 4 : 2) * run->quota + (size_t)run->cells;
-    run->map = NULL, run->corners = NULL, run->capacity = run->count = 0;
+    run->map = NULL, run->corners = NULL, run->capacity = run->count = 0, run->busy = 0;
     return 1;
 }
 
@@ -591,7 +587,7 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -967,7 +963,7 @@ static inline void fetch_window_16_avx512(const detection *run, int y, const uin
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1348,7 +1344,7 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1728,7 +1724,7 @@ static inline void fetch_window_16_avx2(const detection *run, int y, const uint1
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2112,7 +2108,7 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2489,7 +2485,7 @@ static inline void fetch_window_16_sse2(const detection *run, int y, const uint1
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2871,7 +2867,7 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3245,7 +3241,7 @@ static inline void fetch_window_16_neon(const detection *run, int y, const uint1
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3623,7 +3619,7 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -3995,7 +3991,7 @@ static inline void fetch_window_16_wasm(const detection *run, int y, const uint1
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -4370,7 +4366,7 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -4742,7 +4738,7 @@ static inline void fetch_window_16_plain(const detection *run, int y, const uint
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_16_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_16_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint16_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;

@@ -303,6 +303,7 @@ typedef struct {
     int first, end, y;        /* the rows to report, and the first of them in this step */
     int32_t threshold;
     int32_t lowest; /* scores under this need not be exact */
+    int busy;       /* whether the last row had so many corners that the bound would skip too little */
 
     row_ring pixels, scores;
     row_ring parts;     /* each tree's scores for one row */
@@ -341,11 +342,6 @@ static inline void copy(void *to, const void *from, size_t size)
 static inline void *slot(const row_ring *ring, int y)
 {
     return ring->rows + (size_t)(y & ring->mask) * ring->pitch;
-}
-
-static inline mark_set *marks_of(const detection *run, int y, ptrdiff_t x, size_t lanes)
-{
-    return (mark_set *)slot(&run->promising, y) + (size_t)x / (MARKS * lanes);
 }
 
 /* How far up and down from a corner the trees' scores matter, and the image's pixels. */
@@ -389,7 +385,7 @@ static int configure(detection *run, int width, int height, size_t pixel_size, c
     run->quota = (size_t)(o->max_corners ? o->max_corners : o->grid_rows ? run->cells : 0);
     /* Culling raises the bars, but with a grid it costs more and raises only one row of cells. */
     run->pool_limit = (run->cells > 1 ? 4 : 2) * run->quota + (size_t)run->cells;
-    run->map = NULL, run->corners = NULL, run->capacity = run->count = 0;
+    run->map = NULL, run->corners = NULL, run->capacity = run->count = 0, run->busy = 0;
     return 1;
 }
 
@@ -694,7 +690,7 @@ static inline void fetch_window_8_avx512(const detection *run, int y, const uint
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -712,7 +708,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx512(const detection *run, int y, ptr
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_8_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -729,7 +725,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_avx512(const detection *run, int y, ptr
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_8_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -746,7 +742,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_avx512(const detection *run, int y, ptr
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_8_avx512(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_8_avx512(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1129,7 +1125,7 @@ static inline void fetch_window_8_avx2(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1147,7 +1143,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_avx2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_8_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1164,7 +1160,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_avx2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_8_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1181,7 +1177,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_avx2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_8_avx2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_8_avx2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1567,7 +1563,7 @@ static inline void fetch_window_8_sse2(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1585,7 +1581,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_sse2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_8_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1602,7 +1598,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_sse2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_8_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -1619,7 +1615,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_sse2(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_8_sse2(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_8_sse2(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2000,7 +1996,7 @@ static inline void fetch_window_8_neon(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2018,7 +2014,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_neon(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_8_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2035,7 +2031,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_neon(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_8_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2052,7 +2048,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_neon(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_8_neon(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_8_neon(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2432,7 +2428,7 @@ static inline void fetch_window_8_wasm(const detection *run, int y, const uint8_
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2450,7 +2446,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_wasm(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_8_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2467,7 +2463,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_wasm(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_8_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2484,7 +2480,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_wasm(const detection *run, int y, ptrdi
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_8_wasm(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_8_wasm(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2861,7 +2857,7 @@ static inline void fetch_window_8_plain(const detection *run, int y, const uint8
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree0_8_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2879,7 +2875,7 @@ V_TARGET OUT_OF_LINE static void tree0_8_plain(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree1_8_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2896,7 +2892,7 @@ V_TARGET OUT_OF_LINE static void tree1_8_plain(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree2_8_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
@@ -2913,7 +2909,7 @@ V_TARGET OUT_OF_LINE static void tree2_8_plain(const detection *run, int y, ptrd
 }
 
 /* Score the vectors of row y from `from` up to `to`. Scores under `lowest` may be wrong. */
-V_TARGET OUT_OF_LINE static void tree3_8_plain(const detection *run, int y, ptrdiff_t from, ptrdiff_t to,
+V_TARGET OUT_OF_LINE static void tree3_8_plain(detection *run, int y, ptrdiff_t from, ptrdiff_t to,
     int32_t lowest, uint8_t *out, mark_set *promising)
 {
     const ptrdiff_t last = run->inner;
