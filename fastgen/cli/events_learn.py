@@ -121,8 +121,8 @@ def train(
     help="The share of events that are to be corners.",
 )
 @click.option("--start", show_default="a half ring", help="A detector to start from.")
-@click.option("--iterations", type=COUNT, default=2000)
-@click.option("--runs", type=COUNT, default=1)
+@click.option("--iterations", type=COUNT, default=4000)
+@click.option("--runs", type=COUNT, default=2)
 @click.option("--budget", type=COUNT, default=300, help="Operations for each cell of the surface.")
 @seed_option
 @jobs_option
@@ -141,7 +141,7 @@ def search(
 ) -> None:
     """Search for an event detector.
 
-    DATA is folders that `simulate` wrote, or posters to simulate. Every fourth is held out, to
+    DATA is folders that `simulate` wrote, or posters to simulate. Every third is held out, to
     choose the result. Repeat the same command to resume a search that was stopped.
     """
     detector_file = out / "detector.json"

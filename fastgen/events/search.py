@@ -24,7 +24,7 @@ from fastgen.trees.paths import chain
 from fastgen.trees.tree import Answer
 
 BUDGET = 300  # operations; see codegen/effort.py
-SECONDS = 1.2  # of each poster that is simulated
+SECONDS = 2.4  # of each poster that is simulated
 _WIDEST_BORDER = 4  # cells; a wider one loses tracks at the sensor's edge
 _PIXELS_A_PEAK = 60  # so the share of events that are corners is about 60 times peaks a pixel
 
@@ -62,10 +62,10 @@ def mutate(candidate: Candidate, random: Random) -> Candidate:
 
 
 def split(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
-    """Return the scenes to train on, and every fourth to choose by."""
+    """Return the scenes to train on, and every third to choose by."""
     if len(scenes) < 2:
         raise ValueError("a search needs two scenes or more, since it holds some out")
-    return [s for n, s in enumerate(scenes) if n % 4 != 1], list(scenes[1::4])
+    return [s for n, s in enumerate(scenes) if n % 3 != 1], list(scenes[1::3])
 
 
 def at_rate(design: Design, scenes: Sequence[Scene], rate: float) -> Design:
@@ -91,7 +91,7 @@ def search(
     name: str = "searched",
     start: Detector = START,
     rate: float = 0.06,
-    iterations: int = 2000,
+    iterations: int = 4000,
     seeds: Sequence[int] = (0,),
     budget: int = BUDGET,
     every_us: int = 100_000,
