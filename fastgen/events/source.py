@@ -63,11 +63,11 @@ def _trees(design: Design) -> dict[str, Any]:
         for circuit in circuits
     ]
     reach = max(abs(step) for offsets in stages for offset in offsets for step in offset)
-    return {"circuits": circuits, "stages": stages, **_geometry((reach, reach), 0)}
+    return {"circuits": circuits, "stages": stages, **_geometry((reach, reach), reach)}
 
 
 def _arcstar(_: Design) -> dict[str, Any]:
-    return {"stages": RINGS, "arcs": ARCS, **_geometry((4, 4), 0)}
+    return {"stages": RINGS, "arcs": ARCS, **_geometry((4, 4), 4)}
 
 
 def _evharris(_: Design) -> dict[str, Any]:
@@ -75,7 +75,7 @@ def _evharris(_: Design) -> dict[str, Any]:
     return {
         "stages": [[(x, y) for y in range(-4, 5) for x in range(-4, 5)]],
         "gaussian": [round(value / sum(bell), 13) for value in bell],  # the same on any machine
-        **_geometry((4, 3), 1),
+        **_geometry((4, 3), 4),
     }
 
 

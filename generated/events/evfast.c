@@ -28,6 +28,7 @@ INLINE uint64_t advance(uint64_t now, int64_t t)
 }
 
 #define BATCH 1024 /* events that go through each step together */
+#define AHEAD 16   /* how many events early their pixels are fetched */
 
 typedef evfast_event event;
 
@@ -46,7 +47,7 @@ typedef struct {
     /* The events of this batch that reach the surface. */
     int count;
     uint64_t time[BATCH];
-    int32_t place[BATCH];
+    int32_t place[BATCH + AHEAD];
     uint16_t source[BATCH];
     /* Those of them that may still be corners. */
     uint16_t candidates[BATCH];
@@ -59,7 +60,7 @@ typedef struct {
 #define PASSES(d, e, now) 1
 #define TRAIL_BYTES(width, height) 0
 
-#define BORDER 0 /* cells around the sensor, so that no window needs clipping */
+#define BORDER 4 /* cells around the sensor, so that no window needs clipping */
 
 INLINE int32_t plane_size(int width, int height)
 {
@@ -76,12 +77,12 @@ static void lay_out_memory(detector *d, char *memory)
     d->surface = (cell *)(void *)memory;
 }
 
-/* Start a batch. Returns the number of candidates. */
+/* Start a batch, in which every event that reaches the surface is a candidate. */
 INLINE int admit(detector *d, const event *events, int count)
 {
     const int width = d->width, height = d->height, plane = plane_size(width, height);
     uint64_t now = d->now;
-    int admitted = 0, candidates = 0;
+    int admitted = 0;
     for (int i = 0; i < count; i++) {
         const int x = events[i].x, y = events[i].y;
         now = advance(now, events[i].t);
@@ -89,13 +90,12 @@ INLINE int admit(detector *d, const event *events, int count)
         d->time[admitted] = now;
         d->place[admitted] = (events[i].p != 0) * plane + (y + BORDER) * (width + 2 * BORDER) + x + BORDER;
         d->source[admitted] = (uint16_t)i;
-        d->candidates[candidates] = (uint16_t)admitted;
-        candidates += passes & (MIN(x, y) >= 4) & (MIN(width - x, height - y) > 4);
         admitted += passes;
     }
+    for (int i = 0; i < admitted; i++)
+        d->candidates[i] = (uint16_t)i;
     d->now = now;
-    d->count = admitted;
-    return candidates;
+    return d->count = admitted;
 }
 
 /* Tree 1 and its symmetric copies, in 305 operations. */
@@ -406,29 +406,18 @@ static void stamp_batch(detector *d)
     d->clock = clock;
 }
 
-/* Bring the surface from before event `from` to before event `to`. */
-INLINE int play(detector *d, cell *surface, int from, int to)
-{
-    for (; from < to; from++) {
-        d->overwritten[from] = surface[d->place[from]];
-        surface[d->place[from]] = d->stamp[from];
-    }
-    return from;
-}
-
 INLINE int sift_1(detector *d, int count)
 {
     const ptrdiff_t stride = d->width + 2 * BORDER;
     cell *surface = d->surface;
-    int played = 0, kept = 0;
+    int kept = 0;
     const int large = d->width * d->height > 1 << 17; /* the surface is out of the nearer caches */
     for (int first = 0; first < count; first += LANES) {
         const int lanes = MIN(count - first, LANES);
         for (int i = 0; i < lanes; i++) {
-            const int index = d->candidates[first + i];
-            const cell *centre = surface + d->place[index];
+            cell *centre = surface + d->place[first + i];
             if (large) {
-                const cell *soon = surface + d->place[d->candidates[MIN(first + i + 24, count - 1)]];
+                const cell *soon = surface + d->place[first + i + AHEAD];
                 PREFETCH(soon + -3 * stride);
                 PREFETCH(soon + -2 * stride);
                 PREFETCH(soon + -1 * stride);
@@ -437,7 +426,8 @@ INLINE int sift_1(detector *d, int count)
                 PREFETCH(soon + 2 * stride);
                 PREFETCH(soon + 3 * stride);
             }
-            played = play(d, surface, played, index + 1);
+            d->overwritten[first + i] = *centre;
+            *centre = d->stamp[first + i];
             d->columns[0][i] = centre[-3 * stride - 1];
             d->columns[1][i] = centre[-3 * stride + 0];
             d->columns[2][i] = centre[-3 * stride + 1];
@@ -462,7 +452,6 @@ INLINE int sift_1(detector *d, int count)
             kept += d->verdict[i];
         }
     }
-    play(d, surface, played, d->count);
     return kept;
 }
 
@@ -470,8 +459,9 @@ INLINE int sift_2(detector *d, int count)
 {
     const ptrdiff_t stride = d->width + 2 * BORDER;
     cell *surface = d->surface;
-    int played = 0, kept = 0;
+    int kept = 0;
     /* Rewinding is cheaper than copying this stage's pixels for events that never reach it. */
+    int played = 0;
     for (int i = d->count - 1; i >= 0; i--)
         surface[d->place[i]] = d->overwritten[i];
     for (int first = 0; first < count; first += LANES) {
@@ -479,7 +469,8 @@ INLINE int sift_2(detector *d, int count)
         for (int i = 0; i < lanes; i++) {
             const int index = d->candidates[first + i];
             const cell *centre = surface + d->place[index];
-            played = play(d, surface, played, index + 1);
+            for (; played <= index; played++)
+                surface[d->place[played]] = d->stamp[played];
             d->columns[0][i] = centre[-4 * stride - 1];
             d->columns[1][i] = centre[-4 * stride + 0];
             d->columns[2][i] = centre[-4 * stride + 1];
@@ -508,7 +499,8 @@ INLINE int sift_2(detector *d, int count)
             kept += d->verdict[i];
         }
     }
-    play(d, surface, played, d->count);
+    for (const int end = d->count; played < end; played++)
+        surface[d->place[played]] = d->stamp[played];
     return kept;
 }
 
@@ -522,9 +514,13 @@ INLINE int sift(detector *d, int count)
 
 INLINE int judge(detector *d, const event *events, int count)
 {
-    const int corners = sift(d, admit(d, events, count));
-    for (int i = 0; i < corners; i++)
-        d->corners[i] = d->source[d->candidates[i]];
+    const int accepted = sift(d, admit(d, events, count));
+    int corners = 0;
+    for (int i = 0; i < accepted; i++) {
+        const uint16_t source = d->corners[corners] = d->source[d->candidates[i]];
+        const int x = events[source].x, y = events[source].y;
+        corners += (MIN(x, y) >= 4) & (MIN(d->width - x, d->height - y) > 4);
+    }
     return corners;
 }
 

@@ -28,6 +28,7 @@ INLINE uint64_t advance(uint64_t now, int64_t t)
 }
 
 #define BATCH 1024 /* events that go through each step together */
+#define AHEAD 16   /* how many events early their pixels are fetched */
 
 typedef silc_event event;
 
@@ -66,7 +67,7 @@ typedef struct {
     /* The events of this batch that reach the surface. */
     int count;
     uint64_t time[BATCH];
-    int32_t place[BATCH];
+    int32_t place[BATCH + AHEAD];
     uint16_t source[BATCH];
     /* Those of them that may still be corners. */
     uint16_t candidates[BATCH];
@@ -105,12 +106,12 @@ static void lay_out_memory(detector *d, char *memory)
     d->surface = (cell *)(void *)memory;
 }
 
-/* Start a batch. Returns the number of candidates. */
+/* Start a batch, in which every event that reaches the surface is a candidate. */
 INLINE int admit(detector *d, const event *events, int count)
 {
     const int width = d->width, height = d->height, plane = plane_size(width, height);
     uint64_t now = d->now;
-    int admitted = 0, candidates = 0;
+    int admitted = 0;
     for (int i = 0; i < count; i++) {
         const int x = events[i].x, y = events[i].y;
         now = advance(now, events[i].t);
@@ -118,13 +119,12 @@ INLINE int admit(detector *d, const event *events, int count)
         d->time[admitted] = now;
         d->place[admitted] = (events[i].p != 0) * plane + (y + BORDER) * (width + 2 * BORDER) + x + BORDER;
         d->source[admitted] = (uint16_t)i;
-        d->candidates[candidates] = (uint16_t)admitted;
-        candidates += passes & (MIN(x, y) >= 4) & (MIN(width - x, height - y) > 3);
         admitted += passes;
     }
+    for (int i = 0; i < admitted; i++)
+        d->candidates[i] = (uint16_t)i;
     d->now = now;
-    d->count = admitted;
-    return candidates;
+    return d->count = admitted;
 }
 
 #define TREES 10
@@ -9132,9 +9132,13 @@ INLINE int sift(detector *d, int count)
 
 INLINE int judge(detector *d, const event *events, int count)
 {
-    const int corners = sift(d, admit(d, events, count));
-    for (int i = 0; i < corners; i++)
-        d->corners[i] = d->source[d->candidates[i]];
+    const int accepted = sift(d, admit(d, events, count));
+    int corners = 0;
+    for (int i = 0; i < accepted; i++) {
+        const uint16_t source = d->corners[corners] = d->source[d->candidates[i]];
+        const int x = events[source].x, y = events[source].y;
+        corners += (MIN(x, y) >= 4) & (MIN(d->width - x, d->height - y) > 3);
+    }
     return corners;
 }
 

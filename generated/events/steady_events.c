@@ -3352,6 +3352,7 @@ INLINE uint64_t advance(uint64_t now, int64_t t)
 }
 
 #define BATCH 1024 /* events that go through each step together */
+#define AHEAD 16   /* how many events early their pixels are fetched */
 
 typedef steady_events_event event;
 
