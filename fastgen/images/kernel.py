@@ -61,6 +61,16 @@ class _Scratch(threading.local):
 _scratch = _Scratch()
 
 
+def _appended(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    """Join records. One thread does the copying, so the first stay in place if they can."""
+    total = len(first) + sum(map(len, others))
+    if first.base is None or len(first.base) < total:
+        _scratch.reserve(0, total + total // 4)  # for the next time
+        return np.concatenate([first, *others])
+    np.concatenate(others, out=first.base[len(first) : total])
+    return first.base[:total]
+
+
 class Kernel:
     """A detector compiled for one instruction set and one pixel depth."""
 
@@ -121,7 +131,7 @@ class Call(NamedTuple):
 
     def join(self, bands: list[np.ndarray]) -> np.ndarray:
         """Merge the records of consecutive bands of one image."""
-        records, options = np.concatenate(bands), self.options
+        records, options = _appended(*bands), self.options
         tally = np.empty(2 * max(options.grid_columns * options.grid_rows, 1), np.uint32)
         joined, spare, counts = map(_pointer, (records, np.empty_like(records), tally))
         return records[: self.kernel.select(joined, len(records), options, spare, counts)]

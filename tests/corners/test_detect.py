@@ -280,6 +280,12 @@ def test_a_used_detector_works_in_threads_and_processes():
     assert same(remote, expected[1])
 
 
+def test_later_calls_leave_large_results_of_threads_alone():
+    images = [texture(900, 900, seed) for seed in range(2)] * 3
+    found = [fast9.detect(image, 1, threads=2 + n % 2) for n, image in enumerate(images)]
+    assert all(same(ours, fast9.detect(im, 1)) for ours, im in zip(found, images, strict=True))
+
+
 def test_working_memory_does_not_grow_with_the_height():
     tall = np.zeros((40_000, 500), np.uint8)
     fast9.detect(tall[:50], max_corners=300)
