@@ -18,7 +18,6 @@ from fastgen.events.designs import Design, load_design, shipped
 from fastgen.events.evaluate import evaluate
 from fastgen.events.simulate import Sensor, simulate
 from fastgen.events.source import generated_files
-from fastgen.native.compiler import find_compiler
 from fastgen.trees.offsets import annulus
 from fastgen.trees.paths import tree_of
 from fastgen.trees.tree import Answer, reach
@@ -280,14 +279,13 @@ def test_a_name_stays_text(tmp_path):
 
 
 def test_stand_alone_c_gives_the_same_flags(tmp_path):
-    """All shipped detectors link into one strict C99 program, each in state of its exact size."""
+    """All shipped detectors link into one strict C99 program, and stay within their state."""
     for name in shipped():
         cross.write_files(tmp_path, generated_files(name))
     sources = [*tmp_path.glob("*.c"), Path(__file__).with_name("run_detectors.c")]
-    options = ["-std=c99", "-pedantic", *cross.STRICT, "-I.", "-o", "run.exe"]
-    cross.run(*find_compiler().command, *options, *sources, folder=tmp_path)
     stream = small_scene().recording.events[:30_000]
-    flags = cross.run(tmp_path / "run.exe", folder=tmp_path, stdin=stream.tobytes())
+    arguments = ["-std=c99", "-pedantic", *cross.STRICT, "-I.", *sources]
+    flags = cross.run_sanitized(tmp_path, arguments, stream.tobytes())
     assert flags == b"".join(run(name).tobytes() for name in shipped())
 
 
