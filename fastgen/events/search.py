@@ -16,6 +16,7 @@ from fastgen.events.evaluate import Result, detections, evaluate
 from fastgen.events.scene import Scene
 from fastgen.events.trials import looks
 from fastgen.images.steady import Candidate
+from fastgen.images.training import hold_out
 from fastgen.search import blends
 from fastgen.search.anneal import Problem, Run, Schedule
 from fastgen.search.runs import run_all
@@ -65,7 +66,7 @@ def split(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
     """Return the scenes to train on, and every third to choose by."""
     if len(scenes) < 2:
         raise ValueError("a search needs two scenes or more, since it holds some out")
-    return [s for n, s in enumerate(scenes) if n % 3 != 1], list(scenes[1::3])
+    return hold_out(scenes, every=3)
 
 
 def at_rate(design: Design, scenes: Sequence[Scene], rate: float) -> Design:

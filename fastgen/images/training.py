@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from math import sqrt
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from fastgen.images.scenes import Scene
 from fastgen.images.sequences import read_frame
 from fastgen.images.views import synthetic_scene
 
+T = TypeVar("T")
 Source = Scene | Path  # a sequence, or a plain photograph
 
 TILE = 320, 240
@@ -21,9 +22,9 @@ FRAMES = 3
 MIN_SIDE = 48
 
 
-def hold_out(sources: Sequence[Source]) -> tuple[list[Source], list[Source]]:
-    """Set aside every fourth source, so that no scene is both trained on and chosen by."""
-    held = range(1, len(sources), 4)
+def hold_out(sources: Sequence[T], every: int = 4) -> tuple[list[T], list[T]]:
+    """Set aside one source in `every`, so that no scene is both trained on and chosen by."""
+    held = range(1, len(sources), every)
     return [s for n, s in enumerate(sources) if n not in held], [sources[n] for n in held]
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -76,8 +75,8 @@ def _rows_by_name(table: Table, images: Sequence[str] = ()) -> dict[str, list[in
     if "" in named and "image" in table.columns:
         raise ValueError(f"{table.where(named[''][0])}: the image's name is missing")
     for name in [name for name in named if name.casefold() in TOTALS]:
-        is_image = name.casefold() in (Path(image).stem.casefold() for image in images)
-        if named[name] == [len(table) - 1] and not is_image:
+        is_last = named[name] == [len(table) - 1]
+        if is_last and not any(match_names([name], images).values()):
             del named[name]
     # A quote in front of = + - or @ is what keeps a spreadsheet from seeing a formula.
     for name in [name for name in named if name.startswith(("'=", "'+", "'-", "'@"))]:
