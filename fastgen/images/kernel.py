@@ -64,8 +64,9 @@ _scratch = _Scratch()
 def _appended(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
     """Join records. One thread does the copying, so the first stay in place if they can."""
     total = len(first) + sum(map(len, others))
-    if first.base is None or len(first.base) < total:
+    if len(_scratch.memory[2]) < total:
         _scratch.reserve(0, total + total // 4)  # for the next time
+    if first.base is None or len(first.base) < total:
         return np.concatenate([first, *others])
     np.concatenate(others, out=first.base[len(first) : total])
     return first.base[:total]
