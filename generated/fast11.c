@@ -748,8 +748,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -764,12 +764,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1065,8 +1065,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1081,12 +1081,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1390,8 +1390,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1406,12 +1406,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1713,8 +1713,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1729,12 +1729,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -2039,8 +2039,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2055,10 +2055,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2361,8 +2361,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2377,10 +2377,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2683,8 +2683,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2699,10 +2699,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3000,8 +3000,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3016,10 +3016,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3320,8 +3320,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3336,10 +3336,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3635,8 +3635,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3651,10 +3651,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3953,8 +3953,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3969,10 +3969,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4268,8 +4268,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST11_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4284,10 +4284,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }

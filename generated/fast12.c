@@ -766,8 +766,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -782,12 +782,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1083,8 +1083,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1099,12 +1099,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1408,8 +1408,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1424,12 +1424,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1731,8 +1731,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1747,12 +1747,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -2057,8 +2057,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2073,10 +2073,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2379,8 +2379,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2395,10 +2395,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2701,8 +2701,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2717,10 +2717,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3018,8 +3018,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3034,10 +3034,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3338,8 +3338,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3354,10 +3354,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3653,8 +3653,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3669,10 +3669,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3971,8 +3971,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3987,10 +3987,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4286,8 +4286,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST12_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4302,10 +4302,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }

@@ -1828,8 +1828,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1844,12 +1844,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -2176,8 +2176,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2192,12 +2192,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -2532,8 +2532,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2548,12 +2548,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -2886,8 +2886,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2902,12 +2902,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -3243,8 +3243,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3259,10 +3259,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3594,8 +3594,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3610,10 +3610,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3947,8 +3947,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3963,10 +3963,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4295,8 +4295,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4311,10 +4311,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4646,8 +4646,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4662,10 +4662,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4992,8 +4992,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -5008,10 +5008,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -5341,8 +5341,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
     const uint8_t *bars = (const uint8_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -5357,10 +5357,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -5687,8 +5687,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == FAST_ER_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -5703,10 +5703,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }

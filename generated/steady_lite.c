@@ -782,8 +782,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_LITE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -798,12 +798,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1158,8 +1158,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
     const uint32_t *bars = (const uint32_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_LITE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1174,12 +1174,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx512(detection *run, int y, int s
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1541,8 +1541,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_LITE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1557,12 +1557,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1921,8 +1921,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
     const uint32_t *bars = (const uint32_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_LITE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1937,12 +1937,12 @@ V_TARGET OUT_OF_LINE static void suppress_16_avx2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -2304,8 +2304,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_LITE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2320,10 +2320,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2683,8 +2683,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
     const uint32_t *bars = (const uint32_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_LITE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2699,10 +2699,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_sse2(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3062,8 +3062,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_LITE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3078,10 +3078,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3436,8 +3436,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
     const uint32_t *bars = (const uint32_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_LITE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3452,10 +3452,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_neon(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3813,8 +3813,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_LITE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3829,10 +3829,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4185,8 +4185,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
     const uint32_t *bars = (const uint32_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_LITE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4201,10 +4201,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_wasm(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4560,8 +4560,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_LITE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4576,10 +4576,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -4932,8 +4932,8 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
     const uint32_t *bars = (const uint32_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_LITE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -4948,10 +4948,10 @@ V_TARGET OUT_OF_LINE static void suppress_16_plain(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }

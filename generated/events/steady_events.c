@@ -939,8 +939,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -955,12 +955,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx512(detection *run, int y, int st
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1376,8 +1376,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1392,12 +1392,12 @@ V_TARGET OUT_OF_LINE static void suppress_8_avx2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         volatile uint16_t *next = places + found; /* or GCC packs the stores, slowly */
         found += __builtin_popcountll(left);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 *next++ = (uint16_t)(i * V_LANES + V_FIRST(left));
         } while (left);
     }
@@ -1813,8 +1813,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -1829,10 +1829,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_sse2(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2245,8 +2245,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2261,10 +2261,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_neon(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -2676,8 +2676,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -2692,10 +2692,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_wasm(detection *run, int y, int star
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3105,8 +3105,8 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
     const uint16_t *bars = (const uint16_t *)run->bars;
     const int suppress = run->options->suppress;
     const V tie = V_SPLAT(suppress == STEADY_EVENTS_IMAGE_PLATEAU);
-    enum { BATCH = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
-    uint16_t places[MARKS * V_LANES + BATCH];
+    enum { AT_ONCE = V_LANES > 32 ? 4 : V_LANES > 1 ? 2 : 1 };
+    uint16_t places[MARKS * V_LANES + AT_ONCE];
     int found = 0;
     for (; open; open &= open - 1) {
         const ptrdiff_t i = FIRST_MARK(open), x = start + i * V_LANES;
@@ -3121,10 +3121,10 @@ V_TARGET OUT_OF_LINE static void suppress_8_plain(detection *run, int y, int sta
             bar = V_MAX(bar, earlier);
             bar = V_MAX(bar, beaten);
         }
-        /* A batch at a time, wanted or not, so that the branch seldom goes round again. */
+        /* Several at a time, wanted or not, so that the branch seldom goes round again. */
         V_MASK left = V_ABOVE(V_LOAD(row + x), bar);
         do {
-            UNROLL for (int k = 0; k < BATCH; k++, left &= left - 1)
+            UNROLL for (int k = 0; k < AT_ONCE; k++, left &= left - 1)
                 places[found] = (uint16_t)(i * V_LANES + V_FIRST(left)), found += left != 0;
         } while (left);
     }
@@ -3352,7 +3352,6 @@ INLINE uint64_t advance(uint64_t now, int64_t t)
 }
 
 #define BATCH 1024 /* events that go through each step together */
-#define AHEAD 16   /* how many events early their pixels are fetched */
 
 typedef steady_events_event event;
 
